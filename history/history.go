@@ -1,0 +1,149 @@
+// Package history owns the record of a run: what clients saw, the faults, and
+// what nodes reported. It writes that record as it happens, and reads it back
+// from nemesis's files and from Jepsen's.
+//
+// Every time is on the harness's monotonic clock, counted from the run's start.
+package history
+
+import "time"
+
+// History is a whole record. Each list is in the order in which its entries began.
+type History struct {
+	Ops          []Op
+	Faults       []Fault
+	Observations []Observation
+	Stalls       []Stall
+	Phases       []Phase
+	// Run is the options of the run that wrote the history. It is empty in other tools' files.
+	Run Value
+	// End is the time of the last line.
+	End time.Duration
+	// Untimed says that the file had no usable clock. The times then only give
+	// the order of its lines, and must not be shown as times.
+	Untimed bool
+	// Notices are what a reader passed over, such as a torn last line.
+	Notices []string
+}
+
+// Outcome is how a call ended.
+type Outcome uint8
+
+// The outcomes.
+const (
+	// Unknown: the call may take effect at any later time, or never.
+	Unknown Outcome = iota
+	// OK: the call was answered.
+	OK
+	// Fail: the call did not happen.
+	Fail
+)
+
+func (o Outcome) String() string { return [...]string{"unknown", "ok", "fail"}[o] }
+
+// The functions of the register, list and set models.
+const (
+	Read   = "read"
+	Write  = "write"
+	CAS    = "cas" // its input is [from, to]
+	Append = "append"
+	Add    = "add"
+)
+
+// Op is a client's call together with its completion.
+type Op struct {
+	Process int
+	F       string
+	Node    string
+	Key     Value
+	Input   Value
+	// Output is the result. For a Mismatch it is what the compare-and-set saw,
+	// or empty if the system does not say.
+	Output Value
+	Error  string
+	// Return is when the client stopped waiting, or the history's End. An
+	// Unknown call may take effect later than that.
+	Call, Return time.Duration
+	// Line is the line of the call in its file, counting from 1.
+	Line    int
+	Outcome Outcome
+	// Mismatch marks an OK compare-and-set that found another value and changed nothing.
+	Mismatch bool
+}
+
+// Link is one direction between two nodes.
+type Link struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Fault is what became of one fault of the schedule.
+type Fault struct {
+	// ID is the fault's place in the schedule, counting from 1.
+	ID   int    `json:"id"`
+	Kind string `json:"kind"`
+	// Summary is the fault in words: "kill n2 (the leader)".
+	Summary string `json:"summary"`
+	// Nodes are the victims. For a partition they are the nodes cut off from a majority.
+	Nodes []string `json:"nodes,omitempty"`
+	// Links are the directions that a network or message fault acts on.
+	Links []Link `json:"links,omitempty"`
+	// Start is stamped before anything is touched, and End after the repair is
+	// read back, so the fault had no effect outside them. It was surely in force
+	// from Applied until Healing. A step that never came has the history's End.
+	Start   time.Duration `json:"start"`
+	Applied time.Duration `json:"applied,omitempty"`
+	Healing time.Duration `json:"healing,omitempty"`
+	End     time.Duration `json:"end,omitempty"`
+	// Confirmed says that it changed a node's state, or a message, and that this was read back.
+	Confirmed bool `json:"confirmed,omitempty"`
+	// Healed says that the repair was read back.
+	Healed bool `json:"healed,omitempty"`
+	// Count is how many packets or messages it dropped, held or altered.
+	Count uint64 `json:"count,omitempty"`
+	// Down says that its Nodes were dead for at least part of the time.
+	Down bool `json:"down,omitempty"`
+	// Outside says that the target does not claim to survive it.
+	Outside bool `json:"outside,omitempty"`
+}
+
+// Overlaps reports whether the fault may have been in force between two times.
+func (f Fault) Overlaps(from, to time.Duration) bool { return f.Start <= to && from <= f.End }
+
+// Stall is a time in which the harness or an agent did not get to run.
+// Checks that depend on timing do not judge it.
+type Stall struct {
+	Node  string        `json:"node,omitempty"` // empty for the harness
+	Start time.Duration `json:"start"`
+	End   time.Duration `json:"end"`
+}
+
+// Phase marks the start of a part of a run.
+type Phase struct {
+	Name  PhaseName
+	Start time.Duration
+	// Reason says why a run was Interrupted or Aborted.
+	Reason string
+}
+
+// PhaseName is a part of a run, or its ending.
+type PhaseName string
+
+// The phases, in order. A run ends with one of the last three.
+const (
+	Load        PhaseName = "load"        // clients and faults
+	Calm        PhaseName = "calm"        // every fault is healed, and the cluster must recover
+	Final       PhaseName = "final"       // the last reads
+	Done        PhaseName = "done"        // the run is complete
+	Interrupted PhaseName = "interrupted" // the user stopped it
+	Aborted     PhaseName = "aborted"     // the harness could not go on
+)
+
+// Phase finds a phase by its name.
+func (h *History) Phase(name PhaseName) (Phase, bool) {
+	for _, p := range h.Phases {
+		if p.Name == name {
+			return p, true
+		}
+	}
+	return Phase{}, false
+}

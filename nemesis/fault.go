@@ -1,0 +1,131 @@
+// Package nemesis owns faults: as values, in seeded schedules, injected into a
+// cluster, and shrunk to the few that matter.
+package nemesis
+
+import (
+	"time"
+
+	"github.com/nemesis/nemesis/cluster"
+)
+
+// Kind is a kind of fault. A name that is not listed here is a target's own fault.
+type Kind string
+
+// The faults for every target.
+const (
+	Kill            Kind = "kill"
+	Pause           Kind = "pause"
+	Partition       Kind = "partition"
+	Reset           Kind = "reset"
+	PacketDelay     Kind = "packet-delay"
+	PacketLoss      Kind = "packet-loss"
+	PacketDuplicate Kind = "packet-duplicate"
+)
+
+// The faults for message nodes.
+const (
+	MessageDrop      Kind = "message-drop"
+	MessageDelay     Kind = "message-delay"
+	MessageDuplicate Kind = "message-duplicate"
+	MessageReorder   Kind = "message-reorder"
+	MessageKill      Kind = "message-kill"
+	MessageCut       Kind = "message-cut"
+	Byzantine        Kind = "byzantine"
+)
+
+// Asynchronous returns every fault short of a traitor: what an algorithm for an
+// asynchronous network with crashes and restarts must survive.
+func Asynchronous() []Kind {
+	return []Kind{
+		Kill, Pause, Partition, Reset, PacketDelay, PacketLoss, PacketDuplicate,
+		MessageDrop, MessageDelay, MessageDuplicate, MessageReorder, MessageKill, MessageCut,
+	}
+}
+
+// Model is what a target claims to survive, and at what pace.
+type Model struct {
+	Faults []Kind
+	// Scale is about how long the target takes to fail over. Faults last from a
+	// fraction of it to several times it.
+	Scale time.Duration
+	// Shortest, if set, is the least time that a kill, pause or partition lasts.
+	Shortest time.Duration
+	// Recovery is how long the cluster may take to work again after the last fault.
+	Recovery time.Duration
+	// Quiet, if set, makes faults come in bursts with that much time between
+	// them, for a target that can only be judged once it has settled.
+	Quiet time.Duration
+	// Forgeable says what a traitor may falsify.
+	Forgeable []cluster.Forgeable
+}
+
+// Aim picks victims when a fault starts.
+type Aim string
+
+// The aims.
+const (
+	One      Aim = "one"
+	Leader   Aim = "leader"
+	Follower Aim = "follower"
+	Minority Aim = "minority"
+	Majority Aim = "majority"
+	All      Aim = "all"
+)
+
+// Shape is the form of a partition.
+type Shape string
+
+// The shapes.
+const (
+	Isolate Shape = "isolate" // the victims reach only each other
+	Halves  Shape = "halves"  // the smaller half reaches only itself
+	Bridge  Shape = "bridge"  // two halves that only one node connects
+	Ring    Shape = "ring"    // every node reaches a different majority
+	OneWay  Shape = "one-way" // nothing that the victims send arrives
+	Deaf    Shape = "deaf"    // nothing reaches the victims
+)
+
+// Fault is one fault with its repair.
+type Fault struct {
+	Kind Kind `json:"kind"`
+	// Start counts from the start of the load.
+	Start    Duration `json:"start"`
+	Duration Duration `json:"duration"`
+	// Aim picks the victims from the front of Nodes. With no Aim, Nodes are the victims.
+	Aim   Aim      `json:"aim,omitempty"`
+	Nodes []string `json:"nodes,omitempty"`
+	// LeaderFirst moves the leader to the front of Nodes before Aim picks.
+	LeaderFirst bool  `json:"leader-first,omitempty"`
+	Shape       Shape `json:"shape,omitempty"`
+
+	// Type narrows a message fault to one type of message. TypeIndex does so
+	// without naming it: 3 is the third, in alphabetical order and wrapping
+	// round, of the types seen so far.
+	Type      string `json:"type,omitempty"`
+	TypeIndex int    `json:"type-index,omitempty"`
+	// To narrows a message fault to these receivers.
+	To []string `json:"to,omitempty"`
+	// Skip lets that many matching messages pass first.
+	Skip int `json:"skip,omitempty"`
+	// Share is the part of the packets or messages to act on. 0 means all.
+	Share float64 `json:"share,omitempty"`
+	// Delay is how long packets or messages are held. For a fault that a
+	// message triggers, it is how long the node stays dead or cut off.
+	Delay Duration    `json:"delay,omitempty"`
+	Lie   cluster.Lie `json:"lie,omitempty"`
+}
+
+// Duration is a time.Duration that files hold as text, such as "250ms".
+type Duration time.Duration
+
+func (d Duration) String() string { return time.Duration(d).String() }
+
+// MarshalText writes the duration with its unit.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads a duration with its unit.
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	*d = Duration(parsed)
+	return err
+}

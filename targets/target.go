@@ -1,0 +1,128 @@
+// Package targets owns the contract between the harness and a system under
+// test. Each folder below it is one algorithm or outside system, or a part that
+// they share.
+package targets
+
+import (
+	"context"
+	"time"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// Target is a system under test. One value serves many runs, so it keeps no state of a run.
+type Target interface {
+	// Info describes the target, and gives its defaults.
+	Info() Info
+	// Plan says how to run it. It starts nothing, and refuses a setup that cannot run at all.
+	Plan(s Setup) (Plan, error)
+	// Ready makes one attempt to see that a node serves clients. The harness repeats it.
+	Ready(ctx context.Context, live *Live, node cluster.Node) error
+	// Open makes a client for a node.
+	Open(ctx context.Context, live *Live, node cluster.Node) (workload.Client, error)
+}
+
+// LeaderProber is a Target that can ask a node who leads. Message nodes report that by themselves.
+type LeaderProber interface {
+	// Leader returns errors.ErrUnsupported if this target has no such probe after all.
+	Leader(ctx context.Context, live *Live, node cluster.Node) (history.Leadership, error)
+}
+
+// Converger is a Target whose final reads must wait for the nodes to agree again.
+type Converger interface {
+	// Converged makes one attempt to see that. The harness repeats it.
+	Converged(ctx context.Context, live *Live) error
+}
+
+// Info is a target's description and defaults.
+type Info struct {
+	Name, Summary string
+	// Nodes is the default size. Sizes are the ones that a campaign draws from.
+	Nodes int
+	Sizes []int
+	// Workloads are the ones that it can take. The first is the default, and a
+	// campaign draws from the first Searched of them, or from all if that is 0.
+	Workloads []workload.Workload
+	Searched  int
+	Model     nemesis.Model
+	// Faults are the default faults. Nil means all of the model's.
+	Faults []nemesis.Kind
+	// Commands are faults of the target's own.
+	Commands []nemesis.Kind
+	// Messages says that the nodes speak Maelstrom's protocol, so that message faults apply.
+	Messages bool
+	// Deduplicates promises that a request sent again under its ID is applied once.
+	Deduplicates bool
+	// Tolerates, if set, is how many of n nodes may be dead or traitors at once.
+	Tolerates func(n int) int
+
+	// These defaults may be left zero. Rate is in calls per second, and Timeout is a client's.
+	TimeLimit, Timeout time.Duration
+	Rate               float64
+	Concurrency        int
+
+	Bugs     []Bug
+	Settings []Setting
+}
+
+// Bug is a planted bug. The harness only passes its name on.
+type Bug struct {
+	Name    string `json:"name"`
+	Summary string `json:"summary"`
+}
+
+// Setting is something that --set can change.
+type Setting struct {
+	Name    string `json:"name"`
+	Default string `json:"default"`
+	Summary string `json:"summary,omitempty"`
+	// Values, if set, are the only ones allowed.
+	Values []string `json:"values,omitempty"`
+}
+
+// Setup is what the user, or a campaign, chose for a run.
+type Setup struct {
+	// Nodes are named n0, n1 and so on.
+	Nodes    []string
+	Workload string
+	Bug      string
+	// Faulty is how many nodes may be dead or traitors at once: what the target
+	// tolerates at this size, or the number of traitors asked for if that is more.
+	Faulty int
+	// Settings has every setting of the target, with defaults filled in.
+	Settings  map[string]string
+	TimeLimit time.Duration
+}
+
+// Plan is how to run a target with one setup.
+type Plan struct {
+	Image cluster.Image
+	// Node returns what runs in one node. The harness fills in its Members.
+	Node func(self cluster.Member, all []cluster.Member) (cluster.Config, error)
+	// Stagger is the time between the nodes' first starts.
+	Stagger time.Duration
+	// Restartable, if set, reports whether an exit only means "restart me".
+	Restartable func(cluster.Exit) bool
+	// Command, if set, returns the command lines that start and end one of the
+	// target's own faults in a node. The second may be empty.
+	Command func(kind nemesis.Kind, self cluster.Member, all []cluster.Member) (start, end []string, err error)
+	// Script, if set, is the schedule, in place of a seeded one.
+	Script []nemesis.Fault
+	// Outside has a sentence for each way in which the setup is beyond what the target promises.
+	Outside []string
+	// Notes are sentences for the result, on what such a run does not show.
+	Notes []string
+	Bound workload.Bound
+}
+
+// Live is a running cluster.
+type Live struct {
+	Setup
+	// Cluster has a node for each of the setup's names.
+	Cluster []cluster.Node
+	// Mailbox makes clients for message nodes.
+	Mailbox *workload.Mailbox
+}

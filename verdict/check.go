@@ -1,0 +1,68 @@
+package verdict
+
+import "time"
+
+// Check is the result of judging one property.
+type Check struct {
+	// Name is the property, in lower case with hyphens: "linearizability", "agreement".
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	// Summary is one plain sentence. For a violation it has the nodes, values and times.
+	Summary string `json:"summary"`
+	// Anomaly names the kind of violation, such as "stale read". It holds no
+	// values, so that campaigns can group equal failures by it.
+	Anomaly  string    `json:"anomaly,omitempty"`
+	Figures  []Figure  `json:"figures,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Evidence *Evidence `json:"evidence,omitempty"`
+}
+
+// Figure is something that a check measured, such as instances judged.
+type Figure struct {
+	Name  string  `json:"name"`
+	Value float64 `json:"value"`
+	// Bound is the textbook figure in words, if there is one.
+	Bound string `json:"bound,omitempty"`
+}
+
+// Picture says how a report draws evidence.
+type Picture string
+
+// The pictures.
+const (
+	Operations Picture = "operations"  // a lane per client, a bar per operation
+	Decisions  Picture = "decisions"   // a lane per node, with what it proposed and decided
+	Leaders    Picture = "leaders"     // a lane per node, with whom it named over time
+	Locks      Picture = "locks"       // a lane per client, a bar for each time it held the lock
+	LostWrites Picture = "lost-writes" // acknowledged writes, and the read that lacks them
+	Nodes      Picture = "nodes"       // a lane per node, with its exits or its silence
+)
+
+// Evidence is the small part of a history that shows a violation.
+type Evidence struct {
+	Picture Picture `json:"picture"`
+	// Subject is what the marks are about: "key 3", "instance 12".
+	Subject string `json:"subject,omitempty"`
+	// At is the moment when the contradiction was complete.
+	At    time.Duration `json:"at"`
+	Marks []Mark        `json:"marks"`
+	// Porcupine is porcupine's own page for the same operations, with all text escaped.
+	Porcupine string `json:"-"`
+}
+
+// Mark is one bar of a picture, or a point if it starts where it ends.
+type Mark struct {
+	Lane  string        `json:"lane"` // "client 4", "n2"
+	Node  string        `json:"node,omitempty"`
+	Label string        `json:"label"` // "write 17", "decided 3"
+	Start time.Duration `json:"start"`
+	End   time.Duration `json:"end"`
+	// Outcome is "ok", "fail" or "unknown" for an operation, else empty.
+	// An unknown operation stays open after End.
+	Outcome string `json:"outcome,omitempty"`
+	// Culprit marks a side of the contradiction, and Note says in a few words why.
+	Culprit bool   `json:"culprit,omitempty"`
+	Note    string `json:"note,omitempty"`
+	// Line is where the history file has it, counting from 1.
+	Line int `json:"line,omitempty"`
+}

@@ -1,0 +1,99 @@
+package workload
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+)
+
+// Env is what the harness gives a workload for one run.
+type Env struct {
+	Params
+	Seed uint64
+	// Concurrency is the number of clients, and Rate their calls per second in all; 0 is unlimited.
+	Concurrency int
+	Rate        float64
+	// Timeout is how long a client waits for an answer.
+	Timeout  time.Duration
+	Recorder *history.Recorder
+	// Open makes a client for a node.
+	Open func(ctx context.Context, node string) (Client, error)
+	// Clock is the monotonic clock that the nodes share.
+	Clock func() time.Duration
+	// Trouble tells what the faults are doing to a node.
+	Trouble func(node string) Trouble
+
+	processes, values atomic.Int64
+	outcomes          [3]atomic.Int64
+	pace              struct {
+		sync.Mutex
+		next time.Time
+	}
+}
+
+// Trouble is a node's part in the faults, so that clients can vary with them.
+type Trouble struct {
+	// Fault is the ID of a fault that cuts off or pauses the node, or is just about to. 0 is none.
+	Fault int
+	// Down says that the node is dead.
+	Down bool
+	// Recoveries counts the faults that have ended, on any node.
+	Recoveries int
+}
+
+// Rand returns the random source of that number. The same seed gives the same sources.
+func (e *Env) Rand(stream int) *rand.Rand {
+	return rand.New(rand.NewPCG(e.Seed, 1<<32+uint64(stream)))
+}
+
+// Unique returns a positive number that it has not returned before in this run.
+func (e *Env) Unique() int64 { return e.values.Add(1) }
+
+// Completed counts the calls that have ended with an outcome so far.
+func (e *Env) Completed(o history.Outcome) int { return int(e.outcomes[o].Load()) }
+
+// Clients runs Concurrency copies of client, numbered from 0, and waits for them.
+func (e *Env) Clients(client func(i int)) {
+	var wg sync.WaitGroup
+	for i := range e.Concurrency {
+		wg.Go(func() { client(i) })
+	}
+	wg.Wait()
+}
+
+// Pace waits for the caller's turn under Rate, and reports whether ctx is still live.
+func (e *Env) Pace(ctx context.Context) bool {
+	if e.Rate <= 0 {
+		return ctx.Err() == nil
+	}
+	// Turns that nobody took are kept for a moment, so that the rate holds
+	// through short outages and clients come in bursts after them.
+	const credit = 250 * time.Millisecond
+	e.pace.Lock()
+	if e.pace.next.IsZero() {
+		e.pace.next = time.Now()
+	} else if oldest := time.Now().Add(-credit); e.pace.next.Before(oldest) {
+		e.pace.next = oldest
+	}
+	turn := e.pace.next
+	e.pace.next = turn.Add(time.Duration(float64(time.Second) / e.Rate))
+	e.pace.Unlock()
+	return Sleep(ctx, time.Until(turn))
+}
+
+// Sleep waits for d, and reports whether ctx is still live.
+func Sleep(ctx context.Context, d time.Duration) bool {
+	if d > 0 {
+		timer := time.NewTimer(d)
+		defer timer.Stop()
+		select {
+		case <-timer.C:
+		case <-ctx.Done():
+		}
+	}
+	return ctx.Err() == nil
+}

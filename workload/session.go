@@ -1,0 +1,117 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+)
+
+// Session is one client of a run. It records every call, and after an unknown
+// outcome it goes on as a new process with a new Client, since the old call
+// may still be under way. It is not safe for concurrent use.
+type Session struct {
+	// Timeout is how long a call waits. It starts as the Env's.
+	Timeout time.Duration
+
+	env     *Env
+	node    string
+	process int
+	client  Client
+}
+
+// Session returns a new client that talks to a node.
+func (e *Env) Session(node string) *Session {
+	return &Session{Timeout: e.Timeout, env: e, node: node, process: e.newProcess()}
+}
+
+func (e *Env) newProcess() int { return int(e.processes.Add(1) - 1) }
+
+// Node is the node that the session talks to.
+func (s *Session) Node() string { return s.node }
+
+// MoveTo makes the session talk to another node.
+func (s *Session) MoveTo(node string) {
+	if node != s.node {
+		s.Close()
+		s.node = node
+	}
+}
+
+// Close lets go of the session's client.
+func (s *Session) Close() {
+	if s.client != nil {
+		_ = s.client.Close() // whatever it had to say about its calls is already recorded
+		s.client = nil
+	}
+}
+
+// Do makes one call and records it.
+func (s *Session) Do(ctx context.Context, r Request) history.Op {
+	return s.record(r, func() (Reply, error) { return s.attempt(ctx, r) })
+}
+
+// Retry makes one call that, while its outcome is unknown, is sent again under
+// the same ID to each of the given nodes in turn. It is recorded as one
+// operation. Only a target that Deduplicates may be called in this way.
+func (s *Session) Retry(ctx context.Context, r Request, nodes ...string) history.Op {
+	r.ID = s.env.Unique()
+	return s.record(r, func() (Reply, error) {
+		reply, first := s.attempt(ctx, r)
+		if first == nil || IsNotApplied(first) {
+			return reply, first
+		}
+		for _, node := range nodes {
+			if ctx.Err() != nil {
+				break
+			}
+			s.Close()
+			s.node = node
+			if reply, err := s.attempt(ctx, r); err == nil {
+				return reply, nil
+			}
+		}
+		// A later refusal says nothing about the first attempt.
+		return Reply{}, first
+	})
+}
+
+func (s *Session) record(r Request, call func() (Reply, error)) history.Op {
+	op := history.Op{Process: s.process, F: r.F, Node: s.node, Key: r.Key, Input: r.Value}
+	s.env.Recorder.Invoke(&op)
+	reply, err := call()
+	switch {
+	case err == nil:
+		op.Outcome, op.Output, op.Mismatch = history.OK, reply.Value, reply.Mismatch
+	case IsNotApplied(err):
+		op.Outcome, op.Error = history.Fail, err.Error()
+	default:
+		op.Outcome, op.Error = history.Unknown, err.Error()
+		s.Close()
+		s.process = s.env.newProcess()
+	}
+	s.env.Recorder.Complete(&op)
+	s.env.outcomes[op.Outcome].Add(1)
+	return op
+}
+
+// Unanswered is the error text of a call that ran out of time.
+const Unanswered = "timed out"
+
+func (s *Session) attempt(ctx context.Context, r Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+	defer cancel()
+	if s.client == nil {
+		client, err := s.env.Open(ctx, s.node)
+		if err != nil {
+			return Reply{}, NotApplied(err)
+		}
+		s.client = client
+	}
+	reply, err := s.client.Invoke(ctx, r)
+	if err != nil && !IsNotApplied(err) && ctx.Err() != nil {
+		err = errors.New(Unanswered)
+	}
+	return reply, err
+}

@@ -1,0 +1,104 @@
+// Package workload owns what clients do: the Client contract, the sessions that
+// record every call, and the workloads, each with the checks that judge it.
+package workload
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// Client talks to one node, one call at a time. It must not retry or follow
+// redirects. After a call with an unknown outcome it is closed and replaced.
+type Client interface {
+	// Invoke makes one call, and returns when ctx ends at the latest. An error
+	// leaves the outcome unknown, unless it is marked with NotApplied.
+	Invoke(ctx context.Context, r Request) (Reply, error)
+	Close() error
+}
+
+// Request is one call. The value of a compare-and-set is [from, to].
+type Request struct {
+	F          string
+	Key, Value history.Value
+	// ID is set when the workload may send the request again, on purpose, to a
+	// target that promises to apply it once.
+	ID int64
+}
+
+// Swap returns the two values of a compare-and-set.
+func (r Request) Swap() (from, to history.Value) {
+	pair, _ := history.Decode[[2]history.Value](r.Value)
+	return pair[0], pair[1]
+}
+
+// Reply is a node's answer. A read of a missing key gives history.Null.
+type Reply struct {
+	// Value is the result, if there is one. With Mismatch it is the value that
+	// the compare-and-set saw, or empty if the system does not say.
+	Value    history.Value
+	Mismatch bool
+}
+
+type notApplied struct{ error }
+
+func (e notApplied) Unwrap() error { return e.error }
+
+// NotApplied marks an error as proof that the call did not happen and never will.
+func NotApplied(err error) error { return notApplied{err} }
+
+// IsNotApplied reports whether err was marked with NotApplied.
+func IsNotApplied(err error) bool { return errors.As(err, new(notApplied)) }
+
+// Workload is a kind of client activity, with the checks that judge it.
+type Workload struct {
+	Name, Summary string
+	// Start returns the state of one run.
+	Start func(env *Env) Driver
+	// Check judges a history. It depends on nothing else, so a saved run gets
+	// the same verdict again. A history may stop at any line, and a property
+	// that nothing in it tested is inconclusive. It ends soon after ctx does.
+	Check func(ctx context.Context, h *history.History, p Params) []verdict.Check
+}
+
+// Driver makes the calls of one run.
+type Driver interface {
+	// Load runs clients, beside the faults, until ctx ends and their calls have returned.
+	Load(ctx context.Context)
+	// Probe makes one attempt at progress, such as a write, through a node. In
+	// the calm phase the harness repeats it until the cluster has recovered.
+	Probe(ctx context.Context, s *Session) history.Op
+	// Final makes the last calls, such as a read of every key, and reports
+	// whether they all succeeded. ctx ends at the target's recovery deadline.
+	Final(ctx context.Context) bool
+}
+
+// Params is what a workload knows of its target. It is saved with the run.
+type Params struct {
+	Nodes []string `json:"nodes"`
+	// Scale is about how long the target takes to fail over.
+	Scale time.Duration `json:"scale"`
+	// Faulty is how many nodes may be dead or traitors at once, for a target that sets a limit.
+	Faulty int `json:"faulty,omitempty"`
+	// Settings are the target's settings, with their defaults filled in.
+	Settings map[string]string `json:"settings,omitempty"`
+	// Deduplicates says that the target applies a request once however often it is sent.
+	Deduplicates bool `json:"deduplicates,omitempty"`
+	// Porcupine turns the fast procedures for linearizability off.
+	Porcupine bool `json:"porcupine,omitempty"`
+	// Bound is the textbook cost of a decision.
+	Bound Bound `json:"bound,omitzero"`
+}
+
+// Bound is the cost of one decision, as the algorithm's paper gives it for this cluster.
+type Bound struct {
+	Rounds   int `json:"rounds,omitempty"`
+	Messages int `json:"messages,omitempty"`
+	// Types are the message types that count. Empty means all.
+	Types []string `json:"types,omitempty"`
+	// Text says where the figures come from: "3(n-1) without contention".
+	Text string `json:"text,omitempty"`
+}
