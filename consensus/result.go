@@ -1,0 +1,87 @@
+package consensus
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// The names of the four consensus properties.
+const (
+	agreement   = "agreement"
+	validity    = "validity"
+	integrity   = "integrity"
+	termination = "termination"
+)
+
+// held is the result for a property that was tested and kept.
+func held(name, format string, args ...any) verdict.Check {
+	return verdict.Check{Name: name, Verdict: verdict.Valid, Summary: fmt.Sprintf(format, args...)}
+}
+
+// untested is the result for a property that the history says too little about.
+func untested(name, format string, args ...any) verdict.Check {
+	return verdict.Check{Name: name, Verdict: verdict.Inconclusive, Summary: fmt.Sprintf(format, args...)}
+}
+
+// broken is the result for a violation. The anomaly must hold no values.
+func broken(name, anomaly string, e *verdict.Evidence, format string, args ...any) verdict.Check {
+	return verdict.Check{
+		Name: name, Verdict: verdict.Violation, Anomaly: anomaly, Evidence: e,
+		Summary: fmt.Sprintf(format, args...),
+	}
+}
+
+// figure is a count as a Figure.
+func figure(name string, n int) verdict.Figure { return verdict.Figure{Name: name, Value: float64(n)} }
+
+// seconds writes a time as "3.214s".
+func seconds(t time.Duration) string { return fmt.Sprintf("%.3fs", t.Seconds()) }
+
+// plural writes "1 slot" or "2 slots".
+func plural(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}
+
+// inWords writes "n0, n1 and n2".
+func inWords(items []string) string {
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// brief cuts a value to a length that fits in a sentence.
+func brief(v history.Value) string {
+	cut := fmt.Sprintf("%.80s", v)
+	if len(cut) < len(v) {
+		cut += "…"
+	}
+	return cut
+}
+
+// callMark draws a call in the lane of the node that took it.
+func callMark(op history.Op, label string) verdict.Mark {
+	return verdict.Mark{
+		Lane: op.Node, Node: op.Node, Label: label,
+		Start: op.Call, End: op.Return, Outcome: op.Outcome.String(), Line: op.Line,
+	}
+}
+
+// reportMark draws an observation as a point in its node's lane.
+func reportMark(o history.Observation, label string) verdict.Mark {
+	return verdict.Mark{Lane: o.Node, Node: o.Node, Label: label, Start: o.Time, End: o.Time, Line: o.Line}
+}
+
+// blame makes a mark one side of a contradiction.
+func blame(m verdict.Mark, note string) verdict.Mark {
+	m.Culprit, m.Note = true, note
+	return m
+}
