@@ -1,6 +1,8 @@
 package reports
 
 import (
+	"fmt"
+
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -20,8 +22,13 @@ type Campaign struct {
 	Shard   string  `json:"shard,omitempty"` // "1/4"
 	Seconds float64 `json:"seconds"`
 	// Interrupted says that it stopped before its runs or its budget were spent.
-	Interrupted bool    `json:"interrupted,omitempty"`
-	Entries     []Entry `json:"entries"`
+	Interrupted bool `json:"interrupted,omitempty"`
+	// Merged is how many folders Merge made it from.
+	Merged int `json:"merged,omitempty"`
+	// Missing are the shards that a merged campaign lacks.
+	Missing []string `json:"missing,omitempty"`
+	Notes   []string `json:"notes,omitempty"`
+	Entries []Entry  `json:"entries"`
 }
 
 // Entry is one target of a campaign, with its options, and its runs.
@@ -56,4 +63,47 @@ type Shrunk struct {
 	Dir        string     `json:"dir"` // relative to the campaign's folder
 	Faults     int        `json:"faults"`
 	Reproduced Reproduced `json:"reproduced"`
+}
+
+func (s Shrunk) String() string {
+	return fmt.Sprintf("shrunk to %s, which %s", count(s.Faults, "fault"), s.Reproduced)
+}
+
+// Brief returns what a campaign keeps of a run. The caller sets Index and Dir.
+func (r Result) Brief() Brief {
+	b := Brief{Verdict: r.Verdict, Ops: r.Ops}
+	if r.RunInfo != nil {
+		b.Seed, b.Seconds, b.Faults = r.Seed, r.Seconds, r.Faults
+	}
+	if c, ok := r.Decisive(); ok {
+		b.Check, b.Anomaly, b.Summary = c.Name, c.Anomaly, c.Summary
+	}
+	return b
+}
+
+// SaveCampaignRecord writes CampaignFile alone, with the verdict that Judge gives.
+func SaveCampaignRecord(dir string, c Campaign) error {
+	c.Format, c.Verdict = Format, c.Judge()
+	return saveJSON(dir, CampaignFile, c)
+}
+
+// SaveCampaign writes a campaign's record, and then every form of it.
+func SaveCampaign(dir string, c Campaign) error {
+	if err := SaveCampaignRecord(dir, c); err != nil {
+		return err
+	}
+	if err := saveJUnit(dir, campaignSuites(c)); err != nil {
+		return err
+	}
+	if err := writeFile(dir, SummaryFile, markdown(c)); err != nil {
+		return err
+	}
+	return saveCampaignPage(dir, c)
+}
+
+// LoadCampaign reads a campaign's record, and sets its Dir to where it is now.
+func LoadCampaign(dir string) (Campaign, error) {
+	c, err := loadJSON[Campaign](dir, CampaignFile)
+	c.Dir = dir
+	return c, err
 }

@@ -3,6 +3,7 @@
 package reports
 
 import (
+	"fmt"
 	"time"
 
 	"github.com/nemesis/nemesis/nemesis"
@@ -34,6 +35,10 @@ type Result struct {
 	Verdict verdict.Verdict `json:"verdict"`
 	// File is the input, when this is the result of checking one.
 	File string `json:"file,omitempty"`
+	// Report is the page's path, when checking a file wrote one.
+	Report string `json:"report,omitempty"`
+	// Untimed says that the file had no clock, so the evidence's times only give an order.
+	Untimed bool `json:"untimed,omitempty"`
 	*RunInfo
 	Ops    OpCounts        `json:"ops"`
 	Checks []verdict.Check `json:"checks"`
@@ -63,11 +68,36 @@ type RunInfo struct {
 	Reproduced *Reproduced `json:"reproduced,omitempty"`
 }
 
+// Decisive returns the first check with the result's verdict, unless that is Valid.
+func (r Result) Decisive() (verdict.Check, bool) {
+	for _, c := range r.Checks {
+		if c.Verdict == r.Verdict && r.Verdict != verdict.Valid {
+			return c, true
+		}
+	}
+	return verdict.Check{}, false
+}
+
+// title names what was judged: "paxos --bug stale-read", or a file.
+func (r Result) title() string {
+	switch {
+	case r.RunInfo == nil:
+		return r.File
+	case r.Bug != "":
+		return r.Target + " --bug " + r.Bug
+	}
+	return r.Target
+}
+
 // OpCounts counts client calls by outcome.
 type OpCounts struct {
 	OK      int `json:"ok"`
 	Fail    int `json:"fail"`
 	Unknown int `json:"unknown"`
+}
+
+func (c OpCounts) String() string {
+	return fmt.Sprintf("%s ok, %s failed, %s unknown", number(c.OK), number(c.Fail), number(c.Unknown))
 }
 
 // FaultCounts counts the faults that were started, and those whose effect was read back.

@@ -1,0 +1,76 @@
+package reports
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"time"
+)
+
+// Latest is the link, in an output folder, to the newest folder in it.
+const Latest = "latest"
+
+var (
+	unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_.]+`)
+	folderName   = regexp.MustCompile(`^\d{8}-\d{6}(-[A-Za-z0-9_.-]+)?$`)
+)
+
+// NewFolder makes a folder under out, named for the time and for name, and points
+// the link Latest at it. Several processes may share out.
+func NewFolder(out, name string) (dir string, err error) {
+	if err := os.MkdirAll(out, 0o777); err != nil {
+		return "", fmt.Errorf("cannot make the output folder: %w", err)
+	}
+	if err := ignoreInGit(out); err != nil {
+		return "", fmt.Errorf("cannot use the output folder: %w", err)
+	}
+	name = unsafeInName.ReplaceAllString(name, "-")
+	name = strings.Trim(name[:min(len(name), 60)], "-.")
+	base := strings.TrimSuffix(time.Now().Format("20060102-150405-")+name, "-")
+	for n := 1; ; n++ {
+		dir = filepath.Join(out, base)
+		if n > 1 {
+			dir += fmt.Sprint("-", n)
+		}
+		switch err := os.Mkdir(dir, 0o777); {
+		case err == nil:
+			linkLatest(dir)
+			return dir, nil
+		case !errors.Is(err, fs.ErrExist):
+			return "", fmt.Errorf("cannot make the run's folder: %w", err)
+		}
+	}
+}
+
+// ignoreInGit hides out from git, unless it holds a user's files or is where they work.
+func ignoreInGit(out string) error {
+	entries, err := os.ReadDir(out)
+	if err != nil || len(entries) > 0 || sameFile(out, ".") {
+		return err
+	}
+	return os.WriteFile(filepath.Join(out, ".gitignore"), []byte("*\n"), 0o666)
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}
+
+// linkLatest replaces only a link of our own. Some file systems have no links,
+// and a run is complete without one, so failures pass in silence.
+func linkLatest(dir string) {
+	link := filepath.Join(filepath.Dir(dir), Latest)
+	old, err := os.Readlink(link)
+	if !errors.Is(err, fs.ErrNotExist) && !folderName.MatchString(old) {
+		return
+	}
+	fresh := filepath.Join(dir, Latest)
+	if os.Symlink(filepath.Base(dir), fresh) == nil && os.Rename(fresh, link) != nil {
+		os.Remove(fresh)
+	}
+}

@@ -1,0 +1,73 @@
+package reports
+
+import (
+	"bytes"
+	"fmt"
+	"net/url"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// markdown is a campaign's summary, for the page of a CI job.
+func markdown(c Campaign) []byte {
+	var out bytes.Buffer
+	v := c.Judge()
+	fmt.Fprintf(&out, "# %s nemesis campaign: %s\n\n%s\n\n", symbol(v), v, literal(c.setting()))
+	for _, note := range c.notes() {
+		fmt.Fprintf(&out, "> %s\n\n", literal(note))
+	}
+	out.WriteString("| Target | Expected | Verdict | Valid | Violation | Error | Inconclusive |\n|---|---|---|--:|--:|--:|--:|\n")
+	for _, e := range c.Entries {
+		v, t := c.JudgeEntry(e), tallyOf(e.Runs)
+		// Only in a table does a bar end a code span, and only there does a backslash escape it.
+		fmt.Fprintf(&out, "| %s | %s | %s %s | %d | %d | %d | %d |\n", strings.ReplaceAll(literal(e.Name), "|", `\|`),
+			e.expected(), symbol(v), v, t.Valid, t.Violation, t.Error, t.Inconclusive)
+	}
+	for _, e := range c.Entries {
+		groups := e.groups()
+		if len(groups) > 0 {
+			fmt.Fprintf(&out, "\n## %s\n\n", literal(e.Name))
+		}
+		for _, g := range groups {
+			run := g.Example
+			fmt.Fprintf(&out, "- **%s** in %s. Seed %d: %s", literal(g.Title()), count(len(g.Runs), "run"), run.Seed, literal(clip(run.Summary, 600)))
+			if run.Dir != "" {
+				fmt.Fprintf(&out, " ([report](%s))", pageLink(run.Dir))
+			}
+			if run.Shrunk != nil {
+				fmt.Fprintf(&out, " ([%s](%s))", run.Shrunk, pageLink(run.Shrunk.Dir))
+			}
+			out.WriteString("\n")
+		}
+	}
+	return out.Bytes()
+}
+
+var (
+	harmless  = regexp.MustCompile(`^[A-Za-z]([A-Za-z0-9 ,;'/()-]|[.:]( |$))*$|^\d+ [A-Za-z0-9 ,./]*$`)
+	backticks = regexp.MustCompile("`+")
+)
+
+// literal keeps text from acting as Markdown. Anything but plain words goes in a
+// code span, since escapes would not stop GitHub from linking addresses and @names.
+func literal(text string) string {
+	text = Printable(text)
+	if text == "" || harmless.MatchString(text) {
+		return text
+	}
+	fence := "`"
+	for _, run := range backticks.FindAllString(text, -1) {
+		fence = max(fence, run+"`")
+	}
+	return fence + " " + text + " " + fence
+}
+
+// pageLink is the relative address of the report in a folder.
+func pageLink(dir string) string {
+	link := "."
+	for part := range strings.SplitSeq(filepath.ToSlash(dir), "/") {
+		link += "/" + url.PathEscape(part)
+	}
+	return link + "/" + HTMLFile
+}

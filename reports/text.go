@@ -1,0 +1,130 @@
+package reports
+
+import (
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// Printable returns text that cannot move a terminal's cursor, change its state
+// or reorder a line: control characters, line breaks among them, become escapes
+// such as \x1b. For a text of several lines, call it on each.
+func Printable(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r != '\t' && unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
+}
+
+var plainWord = regexp.MustCompile(`^[A-Za-z0-9_@%+=:,./-]+$`)
+
+// ShellQuote returns word as one argument of a POSIX shell.
+func ShellQuote(word string) string {
+	if plainWord.MatchString(word) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// clip cuts text to about limit bytes, and shows that it did.
+func clip(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	for limit > 0 && !utf8.RuneStart(text[limit]) {
+		limit--
+	}
+	return text[:limit] + "…"
+}
+
+func number(n int) string { return humanize.Comma(int64(n)) }
+
+// count is "1 fault" or "2,000 faults".
+func count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return number(n) + " " + noun
+}
+
+// seconds is a moment on the history's clock.
+func seconds(t time.Duration) string { return fmt.Sprintf("%.3f s", t.Seconds()) }
+
+// length is a duration to about three digits.
+func length(d time.Duration) string {
+	switch {
+	case d < 10*time.Millisecond:
+		return fmt.Sprintf("%.2g ms", d.Seconds()*1e3)
+	case d < time.Second:
+		return fmt.Sprintf("%.0f ms", d.Seconds()*1e3)
+	case d < 2*time.Minute:
+		return fmt.Sprintf("%.1f s", d.Seconds())
+	}
+	return fmt.Sprintf("%.0f min", d.Minutes())
+}
+
+func elapsed(seconds float64) string { return length(time.Duration(seconds * float64(time.Second))) }
+
+func amount(v float64) string { return humanize.Commaf(math.Round(v*100) / 100) }
+
+func figure(f verdict.Figure) string {
+	text := f.Name + ": " + amount(f.Value)
+	if f.Bound != "" {
+		text += " (textbook: " + f.Bound + ")"
+	}
+	return text
+}
+
+// when places a mark in time or, in a file with no clock, by its line.
+func when(m verdict.Mark, untimed bool) string {
+	switch {
+	case untimed && m.Line > 0:
+		return "line " + strconv.Itoa(m.Line)
+	case untimed:
+		return ""
+	case m.Outcome == "unknown":
+		return "from " + seconds(m.Start)
+	case m.Start == m.End:
+		return "at " + seconds(m.Start)
+	}
+	return fmt.Sprintf("%.3f to %s", m.Start.Seconds(), seconds(m.End))
+}
+
+// command is something to type next.
+type command struct{ Label, Line string }
+
+// commands returns what to do next with a run in dir.
+func commands(r Result, dir string) []command {
+	if r.RunInfo == nil {
+		return nil
+	}
+	var next []command
+	// A run that a Go test started has a target that the command line cannot load.
+	if r.Verdict == verdict.Violation && dir != "" && strings.HasPrefix(r.Command, "nemesis ") {
+		if strings.HasPrefix(dir, "-") {
+			dir = "./" + dir
+		}
+		next = append(next, command{"Replay", "nemesis replay " + ShellQuote(dir)})
+		if r.Faults.Injected > 0 && r.Reproduced == nil {
+			next = append(next, command{"Shrink", "nemesis shrink " + ShellQuote(dir)})
+		}
+	}
+	if r.Command != "" {
+		next = append(next, command{"Run again", r.Command})
+	}
+	return next
+}
