@@ -5,6 +5,7 @@
 package machine
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"time"
 
@@ -51,6 +52,19 @@ type Algorithm struct {
 	Bugs   []Bug
 }
 
+// Build returns the constructor of the machine with that bug, or with none for "".
+func (a Algorithm) Build(bug string) (func(Config) Machine, error) {
+	if bug == "" {
+		return a.New, nil
+	}
+	for _, b := range a.Bugs {
+		if b.Name == bug {
+			return b.New, nil
+		}
+	}
+	return nil, fmt.Errorf("unknown bug %q", bug)
+}
+
 // Bug is a planted mistake, as another way to build the machine.
 type Bug struct {
 	Name, Summary string
@@ -73,7 +87,8 @@ type Step struct {
 	// Replace says that Saves take the place of everything saved before, atomically.
 	Replace bool
 	Saves   []Body
-	// Unsynced leaves the Saves in memory, where a kill loses them, until a later step syncs.
+	// Unsynced leaves the Saves in memory, where a kill loses them, until a
+	// later step saves something without it.
 	Unsynced bool
 	Reports  []Report
 	Sends    []Send
