@@ -38,6 +38,9 @@ type Image struct {
 	// Programs are absolute paths of programs on this machine. Inside a node,
 	// each runs when a Program names that same path.
 	Programs []string
+	// Host says that the programs need other files of this machine too, as a
+	// script needs its interpreter. Only the local runtime can run them.
+	Host bool
 }
 
 // Self, as a program's first argument, runs the agent's own binary.

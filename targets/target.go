@@ -102,6 +102,8 @@ type Plan struct {
 	Image cluster.Image
 	// Node returns what runs in one node. The harness fills in its Members.
 	Node func(self cluster.Member, all []cluster.Member) (cluster.Config, error)
+	// Model, if set, replaces Info's, for a target whose claims depend on its settings.
+	Model *nemesis.Model
 	// Stagger is the time between the nodes' first starts.
 	Stagger time.Duration
 	// Restartable, if set, reports whether an exit only means "restart me".

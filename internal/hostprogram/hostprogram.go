@@ -1,0 +1,138 @@
+// Package hostprogram finds a user's program on this machine, and says before
+// anything starts why it could not run.
+package hostprogram
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// Program is a program that was found.
+type Program struct {
+	// Path is absolute. Links are not followed, since a program may read its own name.
+	Path string
+	// Script says that it needs an interpreter, and so this machine's files.
+	Script bool
+
+	linux bool
+}
+
+// Find looks a bare name up in PATH, and takes any other path from dir.
+// The error for a missing program wraps fs.ErrNotExist.
+func Find(name, dir string) (Program, error) {
+	path, err := locate(name, dir)
+	if err != nil {
+		return Program{}, err
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Program{}, err
+	}
+	defer file.Close()
+	head, err := io.ReadAll(io.LimitReader(file, 256))
+	if err != nil {
+		return Program{}, err
+	}
+	p := Program{Path: path, Script: bytes.HasPrefix(head, []byte("#!")), linux: bytes.HasPrefix(head, []byte("\x7fELF"))}
+	switch {
+	case bytes.HasPrefix(head, []byte("\ufeff#!")):
+		return Program{}, fmt.Errorf("%s has a byte order mark before its #! line: save it as UTF-8 without one", name)
+	case p.Script:
+		return p, checkInterpreter(name, head)
+	}
+	return p, nil
+}
+
+// ForNode is Find for a program that runs inside a node, which is always Linux.
+func ForNode(name, dir string) (Program, error) {
+	p, err := Find(name, dir)
+	if err == nil && !p.Script && !p.linux {
+		err = fmt.Errorf("%s is neither a Linux binary nor a script with a #! line: nodes run on Linux, so build it for that", name)
+	}
+	return p, err
+}
+
+type missing string
+
+func (m missing) Error() string { return string(m) }
+func (missing) Unwrap() error   { return fs.ErrNotExist }
+
+func locate(name, dir string) (string, error) {
+	path := name
+	switch {
+	case name == "":
+		return "", errors.New("the program's name is empty")
+	case filepath.Base(name) == name:
+		var err error
+		if path, err = exec.LookPath(name); err != nil {
+			if _, err := os.Stat(filepath.Join(dir, name)); err == nil {
+				return "", missing(fmt.Sprintf("no program %s in PATH: for the file of that name write ./%s", name, name))
+			}
+			return "", missing(fmt.Sprintf("no program %s in PATH", name))
+		}
+	case !filepath.IsAbs(name):
+		path = filepath.Join(dir, name)
+	}
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return "", missing(fmt.Sprintf("no program %s: %s does not exist", name, path))
+	case err != nil:
+		return "", err
+	case !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a program: it is a folder or a special file", name)
+	case info.Mode()&0o111 == 0 && runtime.GOOS != "windows":
+		return "", fmt.Errorf("%s is not executable: run chmod +x on it", name)
+	}
+	return path, nil
+}
+
+func checkInterpreter(name string, head []byte) error {
+	line, _, _ := strings.Cut(string(head[len("#!"):]), "\n")
+	if strings.HasSuffix(line, "\r") {
+		return fmt.Errorf("the #! line of %s ends in a carriage return, so Linux cannot find its interpreter: save it with LF line endings", name)
+	}
+	words := strings.Fields(line)
+	if len(words) == 0 {
+		return fmt.Errorf("the #! line of %s names no interpreter", name)
+	}
+	interpreter := words[0]
+	if filepath.Base(interpreter) == "env" && len(words) == 2 && !strings.HasPrefix(words[1], "-") {
+		interpreter = words[1]
+	}
+	if _, err := exec.LookPath(interpreter); err != nil {
+		return fmt.Errorf("%s needs %s, which is not installed", name, interpreter)
+	}
+	return nil
+}
+
+var (
+	inherited = []string{
+		"PATH", "HOME", "LANG", "LC_ALL", "LD_LIBRARY_PATH", "VIRTUAL_ENV", "GEM_HOME", "GEM_PATH", "BUNDLE_GEMFILE",
+		"NODE_PATH", "NODE_OPTIONS", "JAVA_HOME", "CLASSPATH", "DOTNET_ROOT", "PERL5LIB", "RUBYLIB", "RUBYOPT",
+	}
+	inheritedPrefixes = []string{"PYTHON", "PYENV_", "RBENV_", "ASDF_"}
+)
+
+// Environment returns the variables by which interpreters find themselves and
+// their libraries. The rest may hold secrets, which a node's log would keep.
+func Environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(entry string) bool {
+		name, _, _ := strings.Cut(entry, "=")
+		hasPrefix := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+		return !slices.Contains(inherited, name) && !slices.ContainsFunc(inheritedPrefixes, hasPrefix)
+	})
+}

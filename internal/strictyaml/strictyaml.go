@@ -1,0 +1,139 @@
+// Package strictyaml owns the reading of YAML that people write by hand. It
+// refuses what it does not know, and remembers the line of every value.
+package strictyaml
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"os"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+const (
+	// MaxBytes is the size of the largest file.
+	MaxBytes = 1 << 20
+	// maxValues and maxExpanded bound what aliases may expand to. The Go type bounds the nesting.
+	maxValues   = 50_000
+	maxExpanded = 4 * MaxBytes
+	maxErrors   = 10
+)
+
+// ReadFile returns as much of a file as Decode needs to read it or to refuse it.
+func ReadFile(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+}
+
+// Document knows where each decoded value came from, and collects mistakes.
+// Values are identified by their addresses.
+type Document struct {
+	name     string
+	lines    map[any]int
+	values   []any
+	expanded int
+	mistakes []mistake
+}
+
+type mistake struct {
+	line int
+	text string
+}
+
+// Decode fills in a struct. Keys are the names in its json tags, and those
+// without omitempty or omitzero are required. A field may be a string, bool,
+// number, encoding.TextUnmarshaler, struct, slice, pointer or map by string.
+func Decode[T any](name string, content []byte, into *T) (*Document, error) {
+	if len(content) > MaxBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxBytes>>20)
+	}
+	d := &Document{name: name, lines: map[any]int{}}
+	var root *yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var document yaml.Node
+		err := decoder.Decode(&document)
+		switch {
+		case errors.Is(err, io.EOF) && root == nil:
+			return nil, fmt.Errorf("%s is empty", name)
+		case errors.Is(err, io.EOF):
+			d.decode(root, reflect.ValueOf(into).Elem(), "the file", root.Line)
+			return d, d.Err()
+		case err != nil:
+			return nil, syntaxError(name, content, err)
+		case isNull(document.Content[0]):
+		case root != nil:
+			return nil, fmt.Errorf("%s:%d: a second YAML document starts here, and only one is read", name, document.Line)
+		default:
+			root = document.Content[0]
+		}
+	}
+}
+
+func syntaxError(name string, content []byte, err error) error {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	if strings.Contains(text, "UTF-8") || strings.Contains(text, "control characters") {
+		return fmt.Errorf("%s: %s: save it as UTF-8 text", name, text)
+	}
+	where, cause, _ := strings.Cut(text, ": ")
+	line, notNumber := strconv.Atoi(strings.TrimPrefix(where, "line "))
+	if notNumber != nil {
+		return fmt.Errorf("%s: not valid YAML: %s", name, text)
+	}
+	if bytes.Contains(content, []byte("\n\t")) {
+		cause += " (indent with spaces, not tabs)"
+	} else if strings.Contains(cause, "did not find expected") && bytes.Contains(content, []byte("{{")) {
+		cause += " here or just below (a value with {{ in it needs quotes)"
+	}
+	return fmt.Errorf("%s:%d: not valid YAML: %s", name, line, cause)
+}
+
+// Has reports whether the file gave the value at that address.
+func (d *Document) Has(address any) bool { return d.lines[address] != 0 }
+
+// Errorf returns an error with the line of the value at that address.
+func (d *Document) Errorf(address any, format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", d.name, max(1, d.lines[address]), fmt.Errorf(format, args...))
+}
+
+// Refuse notes a mistake in the value at that address.
+func (d *Document) Refuse(address any, format string, args ...any) {
+	d.refuse(max(1, d.lines[address]), format, args...)
+}
+
+func (d *Document) refuse(line int, format string, args ...any) {
+	if m := (mistake{line, fmt.Sprintf(format, args...)}); len(d.mistakes) < maxErrors && !slices.Contains(d.mistakes, m) {
+		d.mistakes = append(d.mistakes, m)
+	}
+}
+
+// Err returns the first few mistakes, a line for each, or nil.
+func (d *Document) Err() error {
+	slices.SortStableFunc(d.mistakes, func(a, b mistake) int { return a.line - b.line })
+	var errs []error
+	for _, m := range d.mistakes {
+		errs = append(errs, fmt.Errorf("%s:%d: %s", d.name, m.line, m.text))
+	}
+	return errors.Join(errs...)
+}
+
+// All yields the address of every value of one type, in the order of the file.
+func All[T any](d *Document) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for _, value := range d.values {
+			if address, ok := value.(*T); ok && !yield(address) {
+				return
+			}
+		}
+	}
+}

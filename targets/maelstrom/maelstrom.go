@@ -1,0 +1,123 @@
+// Package maelstrom owns the target for a user's own Maelstrom node, and the
+// key-value services that such nodes may call.
+package maelstrom
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/targets"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// Raft nodes written for Maelstrom fail over in 0.2 to 3 s. Faults last from a
+// fraction of the scale to several times it, so this one spans both.
+const (
+	defaultScale    = 1500 * time.Millisecond
+	defaultRecovery = 30 * time.Second
+)
+
+type target struct{ program program }
+
+// New returns the target that runs a binary or a script in every node.
+func New(path string, args []string) (targets.Target, error) {
+	p, err := inspect(path, args)
+	if err != nil {
+		return nil, err
+	}
+	return target{p}, nil
+}
+
+func (t target) Info() targets.Info {
+	return targets.Info{
+		Name:      filepath.Base(t.program.path),
+		Summary:   "a node that speaks Maelstrom's protocol",
+		Nodes:     3,
+		Sizes:     []int{3, 5},
+		Workloads: workloads(),
+		Searched:  1,
+		Model:     model(false, defaultScale, defaultRecovery),
+		Faults:    []nemesis.Kind{nemesis.Partition, nemesis.Pause},
+		Messages:  true,
+		TimeLimit: 30 * time.Second,
+		Timeout:   time.Second,
+		Rate:      100,
+		Settings: []targets.Setting{
+			{Name: "durable", Default: "false", Values: []string{"false", "true"}, Summary: "the node keeps its state in its working folder, and survives kills and repeated messages"},
+			{Name: "scale", Default: defaultScale.String(), Summary: "about how long the nodes take to fail over"},
+			{Name: "recovery", Default: defaultRecovery.String(), Summary: "how long the nodes may take to work again after the last fault"},
+			{Name: "env", Summary: "names of environment variables to pass on to the node, with commas between them"},
+		},
+	}
+}
+
+// workloads returns every workload, with lin-kv first.
+func workloads() []workload.Workload {
+	return nil // until workload.All exists
+}
+
+// model is what a node is taken to survive. Maelstrom itself neither kills a
+// node nor repeats a message, so most nodes were never written for that.
+func model(durable bool, scale, recovery time.Duration) nemesis.Model {
+	faults := nemesis.Asynchronous()
+	if !durable {
+		faults = slices.DeleteFunc(faults, func(k nemesis.Kind) bool {
+			return k == nemesis.Kill || k == nemesis.MessageKill || k == nemesis.MessageDuplicate
+		})
+	}
+	return nemesis.Model{Faults: faults, Scale: scale, Recovery: recovery}
+}
+
+func (t target) Plan(s targets.Setup) (targets.Plan, error) {
+	scale, scaleErr := duration(s.Settings, "scale", defaultScale)
+	recovery, recoveryErr := duration(s.Settings, "recovery", defaultRecovery)
+	if err := errors.Join(scaleErr, recoveryErr); err != nil {
+		return targets.Plan{}, err
+	}
+	durable := s.Settings["durable"] == "true"
+	claims := model(durable, scale, recovery)
+	program := cluster.Program{
+		Name:     "node",
+		Args:     append([]string{t.program.path}, t.program.args...),
+		Env:      t.program.environment(strings.Split(s.Settings["env"], ",")),
+		Messages: true,
+	}
+	plan := targets.Plan{
+		Image: cluster.Image{Programs: []string{t.program.path}, Host: t.program.needsHost},
+		Model: &claims,
+		Node: func(cluster.Member, []cluster.Member) (cluster.Config, error) {
+			return cluster.Config{Programs: []cluster.Program{program}}, nil
+		},
+	}
+	if durable {
+		plan.Notes = []string{targets.FsyncUntested}
+	}
+	return plan, nil
+}
+
+func duration(settings map[string]string, name string, fallback time.Duration) (time.Duration, error) {
+	text, ok := settings[name]
+	if !ok {
+		return fallback, nil
+	}
+	d, err := time.ParseDuration(text)
+	if err != nil || d < time.Millisecond {
+		return 0, fmt.Errorf("--set %s=%s: use a duration of 1ms or more, with its unit, such as %s", name, text, fallback)
+	}
+	return d, nil
+}
+
+func (target) Ready(ctx context.Context, _ *targets.Live, node cluster.Node) error {
+	return targets.Initialized(ctx, node)
+}
+
+func (target) Open(_ context.Context, live *targets.Live, node cluster.Node) (workload.Client, error) {
+	return live.Mailbox.Client(node.Member().Name, node.Send), nil
+}

@@ -1,0 +1,54 @@
+package maelstrom
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/nemesis/nemesis/internal/hostprogram"
+)
+
+// program is the user's node, with paths that hold from any folder.
+type program struct {
+	path      string
+	args      []string
+	needsHost bool
+}
+
+func inspect(path string, args []string) (program, error) {
+	// "--bin node" means the file here if there is one, as it does in Maelstrom.
+	if info, err := os.Stat(path); err == nil && !info.IsDir() && filepath.Base(path) == path {
+		path = "./" + path
+	}
+	found, err := hostprogram.ForNode(path, ".")
+	if err != nil {
+		return program{}, err
+	}
+	p := program{path: found.Path, args: slices.Clone(args), needsHost: found.Script}
+	// A node runs in its data folder, so "--bin python3 -- node.py" needs the whole path.
+	for i, arg := range args {
+		if info, err := os.Stat(arg); err == nil && info.Mode().IsRegular() {
+			if p.args[i], err = filepath.Abs(arg); err != nil {
+				return program{}, err
+			}
+			p.needsHost = true
+		}
+	}
+	return p, nil
+}
+
+// environment returns the variables that the node inherits.
+func (p program) environment(names []string) []string {
+	var env []string
+	if p.needsHost {
+		env = hostprogram.Environment()
+	}
+	for _, name := range names {
+		name = strings.TrimSpace(name)
+		if value, ok := os.LookupEnv(name); ok {
+			env = append(env, name+"="+value)
+		}
+	}
+	return env
+}
