@@ -3,6 +3,7 @@ package history
 import (
 	"bytes"
 	"encoding/json"
+	"iter"
 	"strconv"
 )
 
@@ -50,4 +51,56 @@ func (v *Value) UnmarshalJSON(text []byte) error {
 	}
 	*v = Value(compact.String())
 	return nil
+}
+
+// IsArray reports whether v is a JSON array.
+func (v Value) IsArray() bool { return len(v) >= 2 && v[0] == '[' }
+
+// Elements yields the elements of an array, without copying them, and nothing for any other value.
+func (v Value) Elements() iter.Seq[Value] {
+	return func(yield func(Value) bool) {
+		if !v.IsArray() {
+			return
+		}
+		for rest := v[1 : len(v)-1]; rest != ""; {
+			var element Value
+			if element, rest = rest.cut(); !yield(element) {
+				return
+			}
+		}
+	}
+}
+
+// Pair returns the elements of an array of exactly two.
+func (v Value) Pair() (first, second Value, ok bool) {
+	if !v.IsArray() {
+		return "", "", false
+	}
+	first, rest := v[1 : len(v)-1].cut()
+	if second, rest = rest.cut(); first == "" || second == "" || rest != "" {
+		return "", "", false
+	}
+	return first, second, true
+}
+
+// cut splits the inside of an array at its first comma outside strings and brackets.
+func (v Value) cut() (first, rest Value) {
+	depth, quoted := 0, false
+	for i := 0; i < len(v); i++ {
+		switch c := v[i]; {
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+			if c == '\\' {
+				i++
+			}
+		case c == '[' || c == '{':
+			depth++
+		case c == ']' || c == '}':
+			depth--
+		case c == ',' && depth == 0:
+			return v[:i], v[i+1:]
+		}
+	}
+	return v, ""
 }

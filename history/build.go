@@ -1,0 +1,319 @@
+package history
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// builder pairs calls with their completions, and sorts the other lines into a History.
+type builder struct {
+	h            History
+	ops          pile[Op]
+	observations pile[Observation]
+	open         map[int]*Op
+	faults       map[int]int // from an ID to its place in h.Faults
+	clock        clock
+	entries      int
+	// own says that a Recorder wrote the file.
+	own bool
+
+	seed   maphash.Seed
+	recent [1 << 11]string
+}
+
+func newBuilder() *builder {
+	return &builder{open: map[int]*Op{}, faults: map[int]int{}, seed: maphash.MakeSeed()}
+}
+
+func (b *builder) notice(text string) { b.h.Notices = append(b.h.Notices, text) }
+
+// intern shares the memory of text that came up lately: names, keys, a value
+// and its reads, a decision that every node reports.
+func (b *builder) intern(text []byte) string {
+	if len(text) == 0 {
+		return ""
+	}
+	slot := &b.recent[maphash.Bytes(b.seed, text)%uint64(len(b.recent))]
+	if *slot != string(text) {
+		*slot = string(text)
+	}
+	return *slot
+}
+
+// words returns a string's content, or any other value as it is written.
+func (b *builder) words(value []byte) string {
+	if string(value) == string(Null) {
+		return ""
+	}
+	if bytes.IndexByte(value, '\\') >= 0 {
+		if text, err := Decode[string](Value(value)); err == nil {
+			return text
+		}
+	}
+	return b.intern(bare(value))
+}
+
+func (b *builder) function(f []byte) string {
+	switch string(f) {
+	case `"read"`:
+		return Read
+	case `"write"`:
+		return Write
+	case `"cas"`:
+		return CAS
+	}
+	if b.own {
+		return b.words(f)
+	}
+	return b.intern(fold(bare(f)))
+}
+
+type entryType uint8
+
+const (
+	typeInfo   = entryType(Unknown)
+	typeOK     = entryType(OK)
+	typeFail   = entryType(Fail)
+	typeInvoke = typeFail + 1
+)
+
+func typeOf(name []byte) (entryType, bool) {
+	switch string(name) {
+	case "invoke":
+		return typeInvoke, true
+	case "ok":
+		return typeOK, true
+	case "fail":
+		return typeFail, true
+	case "info":
+		return typeInfo, true
+	}
+	if folded := fold(name); !bytes.Equal(folded, name) {
+		return typeOf(folded)
+	}
+	return 0, false
+}
+
+func (b *builder) add(e *entry, line int) error {
+	b.entries++
+	if e.typ == nil {
+		return errors.New("the entry has no type: expected type, process, f and value")
+	}
+	typ, ok := typeOf(bare(e.typ))
+	if !ok {
+		return fmt.Errorf("unknown type %.40s: expected invoke, ok, fail or info", e.typ)
+	}
+	if e.process == nil {
+		return errors.New("the entry has no process")
+	}
+	process, isClient := integer(bare(e.process))
+	if !isClient {
+		return b.note(e, typ, line)
+	}
+	if len(bare(e.f)) == 0 || string(e.f) == string(Null) {
+		return errors.New("the operation has no f")
+	}
+	if typ == typeInvoke {
+		return b.invoke(e, int(process), line)
+	}
+	return b.complete(e, int(process), Outcome(typ))
+}
+
+func (b *builder) invoke(e *entry, process, line int) error {
+	if op := b.open[process]; op != nil {
+		return fmt.Errorf("process %d makes a call while its %s on line %d is still open", process, op.F, op.Line)
+	}
+	op := b.ops.add()
+	*op = Op{Process: process, F: b.function(e.f), Node: b.words(e.node), Call: b.clock.stamp(e.time), Line: line}
+	if string(e.key) != string(Null) {
+		op.Key = Value(b.intern(e.key))
+	}
+	if op.F != Read || string(e.value) != string(Null) {
+		op.Input = Value(b.intern(e.value))
+	}
+	b.open[process] = op
+	return nil
+}
+
+func (b *builder) complete(e *entry, process int, outcome Outcome) error {
+	op, f := b.open[process], b.function(e.f)
+	switch {
+	case op == nil:
+		return fmt.Errorf("process %d completes a %.40s that it never invoked", process, f)
+	case op.F != f:
+		return fmt.Errorf("process %d completes a %.40s, but its call on line %d is a %.40s", process, f, op.Line, op.F)
+	case op.Key != "" && e.key != nil && string(e.key) != string(op.Key):
+		return fmt.Errorf("process %d completes on key %.40s, but its call on line %d has key %.40s", process, e.key, op.Line, op.Key)
+	}
+	delete(b.open, process)
+	op.Outcome, op.Return, op.Error = outcome, b.clock.stamp(e.time), b.words(e.error)
+	if e.node != nil && string(bare(e.node)) != op.Node {
+		op.Node = b.words(e.node) // a call that was sent again ends at another node
+	}
+	if op.Key == "" && e.key != nil && string(e.key) != string(Null) {
+		op.Key = Value(b.intern(e.key))
+	}
+	if outcome != OK {
+		return nil
+	}
+	op.Mismatch = string(e.mismatch) == "true" ||
+		e.mismatch == nil && e.saw != nil && f == CAS && !strings.HasPrefix(string(op.Input), "["+string(e.saw)+",")
+	switch {
+	case op.Mismatch:
+		op.Output = Value(b.intern(e.saw))
+	case string(e.value) == string(op.Input) && (f == Write || f == CAS || f == Append || f == Add):
+		// The argument again, and no result.
+	case e.value == nil && f == Read:
+		op.Output = Null // many JSON writers leave out a null
+	default:
+		op.Output = Value(b.intern(e.value))
+	}
+	return nil
+}
+
+// note takes a line that is not a client's.
+func (b *builder) note(e *entry, typ entryType, line int) error {
+	process := string(bare(e.process))
+	if process == processHarness && string(e.f) == `"format"` {
+		return b.format(e)
+	}
+	switch {
+	case b.own && process == processNode:
+		*b.observations.add() = Observation{
+			Time: b.clock.stamp(e.time), Node: b.words(e.node), F: b.words(e.f), Value: Value(b.intern(e.value)), Line: line,
+		}
+	case b.own && process == processNemesis:
+		b.clock.stamp(e.time)
+		return b.fault(Value(e.value))
+	case b.own && process == processHarness:
+		return b.harness(b.words(e.f), Value(e.value), b.clock.stamp(e.time))
+	case typ != typeInfo && string(fold([]byte(process))) != processNemesis:
+		return fmt.Errorf("process %.40s is neither a whole number nor the nemesis", e.process)
+	}
+	return nil
+}
+
+func (b *builder) format(e *entry) error {
+	version, ok := integer(e.value)
+	switch {
+	case !ok || version < 1:
+		return fmt.Errorf("the format version %.40s is not a positive number", e.value)
+	case version > Format:
+		return fmt.Errorf("the history has format %d and this nemesis reads up to %d: upgrade nemesis", version, Format)
+	case b.entries > 1:
+		return errors.New("a second history starts here: check each in a file of its own")
+	}
+	b.own = true
+	b.clock.stamp(e.time)
+	return nil
+}
+
+func (b *builder) fault(value Value) error {
+	f, err := Decode[Fault](value)
+	if err != nil {
+		return fmt.Errorf("the fault is malformed: %w", err)
+	}
+	if i, ok := b.faults[f.ID]; ok {
+		b.h.Faults[i] = f
+	} else {
+		b.faults[f.ID] = len(b.h.Faults)
+		b.h.Faults = append(b.h.Faults, f)
+	}
+	return nil
+}
+
+func (b *builder) harness(f string, value Value, at time.Duration) error {
+	switch f {
+	case "run":
+		b.h.Run = value
+	case "stall":
+		s, err := Decode[Stall](value)
+		if err != nil {
+			return fmt.Errorf("the stall is malformed: %w", err)
+		}
+		b.h.Stalls = append(b.h.Stalls, s)
+	case "phase":
+		p, err := Decode[phaseValue](value)
+		if err != nil {
+			return fmt.Errorf("the phase is malformed: %w", err)
+		}
+		b.h.Phases = append(b.h.Phases, Phase{Name: p.Name, Start: at, Reason: p.Reason})
+	}
+	return nil
+}
+
+func (b *builder) finish() *History {
+	h := b.h
+	h.End, h.Untimed = b.clock.last, !b.own && !b.clock.usable()
+	for _, op := range b.open {
+		op.Return = h.End
+	}
+	h.Ops, h.Observations = b.ops.all(), b.observations.all()
+	for i := range h.Faults {
+		f := &h.Faults[i]
+		f.Applied, f.Healing, f.End = cmp.Or(f.Applied, h.End), cmp.Or(f.Healing, h.End), cmp.Or(f.End, h.End)
+	}
+	slices.SortStableFunc(h.Faults, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(h.Stalls, func(a, b Stall) int { return cmp.Compare(a.Start, b.Start) })
+	return &h
+}
+
+func integer(text []byte) (int64, bool) {
+	if len(text) == 0 || text[0] > '9' {
+		return 0, false
+	}
+	n, err := strconv.ParseInt(string(text), 10, 64)
+	return n, err == nil
+}
+
+// clock gives the lines strictly rising times, as near to their stamps as that allows.
+type clock struct {
+	origin, last time.Duration
+	lines        int
+	broken       bool
+}
+
+func (c *clock) stamp(text []byte) time.Duration {
+	n, ok := integer(text)
+	t := time.Duration(n)
+	if !ok || n < 0 || n > 1<<62 {
+		t, c.broken = 0, true
+	}
+	if c.lines == 0 && t > 365*24*time.Hour {
+		c.origin = t // the stamps count from 1970
+	}
+	t -= c.origin
+	c.broken = c.broken || t < c.last-time.Second
+	c.lines++
+	c.last = max(t, c.last+1)
+	return c.last
+}
+
+// usable is false too for stamps that are a counter, or in a larger unit than nanoseconds.
+func (c *clock) usable() bool {
+	return !c.broken && c.last >= time.Duration(c.lines)*time.Microsecond && c.last >= time.Millisecond
+}
+
+// pile is a list that grows without moving its items, so that pointers to them
+// stay good and a long history is copied only once.
+type pile[T any] struct{ chunks [][]T }
+
+func (p *pile[T]) add() *T {
+	n := len(p.chunks)
+	if n == 0 || len(p.chunks[n-1]) == cap(p.chunks[n-1]) {
+		p.chunks = append(p.chunks, make([]T, 0, 64<<min(n, 7)))
+		n++
+	}
+	last := &p.chunks[n-1]
+	*last = (*last)[:len(*last)+1]
+	return &(*last)[len(*last)-1]
+}
+
+func (p *pile[T]) all() []T { return slices.Concat(p.chunks...) }

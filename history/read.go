@@ -1,0 +1,274 @@
+package history
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// The limits of the readers. Input past them is refused.
+const (
+	// MaxEntry is the most bytes in one line, or in one entry of a JSON or EDN list.
+	MaxEntry = 64 << 20
+	// MaxDepth is how deeply values may nest.
+	MaxDepth = 200
+)
+
+// ParseError says where a history is malformed, and why.
+type ParseError struct {
+	Name string
+	// Line counts from 1. It is 0 if the fault lies with the whole file.
+	Line int
+	Err  error
+}
+
+func (e *ParseError) Error() string {
+	if e.Line == 0 {
+		return fmt.Sprintf("%s: %v", e.Name, e.Err)
+	}
+	return fmt.Sprintf("%s: line %d: %v", e.Name, e.Line, e.Err)
+}
+
+func (e *ParseError) Unwrap() error { return e.Err }
+
+// ReadFile parses the history in a file.
+func ReadFile(path string) (*History, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return Parse(f, path)
+}
+
+// Parse reads a history: a Recorder's, or Jepsen's as EDN, JSON, JSON Lines,
+// history.txt or a log. The content says which. name is for error messages.
+//
+// The order of the lines is the order in time, whatever their time stamps say.
+// A torn last line is left out, with a notice.
+func Parse(r io.Reader, name string) (*History, error) {
+	text := transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop))
+	p := &parser{in: window{r: text, line: 1}, builder: newBuilder()}
+	if err := p.parse(); err != nil {
+		return nil, &ParseError{name, p.in.line, err}
+	}
+	if p.entries == 0 {
+		return nil, &ParseError{name, 0, errNoHistory}
+	}
+	h := p.finish()
+	if !p.own {
+		if line, err := splitKeys(h.Ops); err != nil {
+			return nil, &ParseError{name, line, err}
+		}
+	}
+	return h, nil
+}
+
+var (
+	errNoHistory = errors.New("no operations found: expected JSON or EDN maps with type, process, f and value, or Jepsen's history.txt or log")
+	errTooLong   = fmt.Errorf("the line or entry is longer than the limit of %d MiB", MaxEntry>>20)
+	// errShort says that the text ended inside an entry. More input may complete it.
+	errShort = errors.New("the text ends too soon")
+)
+
+// window is the part of the input that is in memory. An entry is always scanned
+// from one slice; one that runs past the end is scanned again after a refill.
+type window struct {
+	r     io.Reader
+	store []byte
+	rest  []byte
+	line  int // of rest[0]
+	eof   bool
+}
+
+func (w *window) refill() error {
+	if len(w.rest) > MaxEntry {
+		return errTooLong
+	}
+	if 2*len(w.rest) >= len(w.store) {
+		w.store = make([]byte, min(max(4*len(w.store), 64<<10), MaxEntry+1))
+	}
+	n := copy(w.store, w.rest)
+	var err error
+	for n < len(w.store) && err == nil {
+		var got int
+		got, err = w.r.Read(w.store[n:])
+		n += got
+	}
+	w.rest = w.store[:n]
+	if w.eof = errors.Is(err, io.EOF); w.eof {
+		// A power cut can leave zeros after the last bytes that reached the disk.
+		w.rest = bytes.TrimRight(w.rest, "\x00")
+		return nil
+	}
+	return err
+}
+
+func (w *window) skip(n int) {
+	w.line += bytes.Count(w.rest[:n], []byte{'\n'})
+	w.rest = w.rest[n:]
+}
+
+// peekLine returns the next line with its ending, or nothing at the end of the input.
+func (w *window) peekLine() ([]byte, error) {
+	for {
+		if i := bytes.IndexByte(w.rest, '\n'); i >= 0 {
+			return w.rest[:i+1], nil
+		}
+		if w.eof {
+			return w.rest, nil
+		}
+		if err := w.refill(); err != nil {
+			return nil, err
+		}
+	}
+}
+
+// skipBlank moves to the next thing that is not white space, a comma or a comment.
+func (w *window) skipBlank() error {
+	for {
+		switch {
+		case len(w.rest) == 0 && w.eof:
+			return nil
+		case len(w.rest) == 0:
+			if err := w.refill(); err != nil {
+				return err
+			}
+		case w.rest[0] == ';':
+			comment, err := w.peekLine()
+			if err != nil {
+				return err
+			}
+			w.skip(len(comment))
+		case class[w.rest[0]] == blank || w.rest[0] == ',':
+			if w.rest[0] == '\n' {
+				w.line++
+			}
+			w.rest = w.rest[1:]
+		default:
+			return nil
+		}
+	}
+}
+
+type parser struct {
+	in   window
+	scan scanner
+	*builder
+}
+
+func (p *parser) parse() error {
+	if err := p.in.skipBlank(); err != nil {
+		return err
+	}
+	if opensMaps(p.in.rest) {
+		return p.maps()
+	}
+	return p.lines()
+}
+
+// opensMaps tells JSON and EDN from a log, whose lines may also start with a bracket.
+func opensMaps(text []byte) bool {
+	if len(text) > 0 && (text[0] == '[' || text[0] == '(') {
+		s := scanner{text: text, pos: 1}
+		if c, err := s.next(); err != nil || c == ']' || c == ')' {
+			return true
+		}
+		text = text[s.pos:]
+	}
+	if len(text) > 1 && text[0] == '#' {
+		s := scanner{text: text, pos: 1}
+		if !bytes.ContainsRune(s.word(), '.') {
+			return false
+		}
+		text = bytes.TrimLeft(text[s.pos:], " ")
+	}
+	return len(text) > 0 && text[0] == '{'
+}
+
+// maps reads JSON or EDN maps, one after another or inside a list.
+func (p *parser) maps() error {
+	var closer byte
+	for {
+		if err := p.in.skipBlank(); err != nil {
+			return err
+		}
+		if len(p.in.rest) == 0 {
+			if closer != 0 {
+				p.notice("The list of operations is never closed, so the file may have been cut short.")
+			}
+			return nil
+		}
+		switch c := p.in.rest[0]; {
+		case closer == 0 && (c == '[' || c == '('):
+			closer = closerOf(c)
+			p.in.skip(1)
+		case closer != 0 && c == closer:
+			closer = 0
+			p.entries++ // an empty list is a history too
+			p.in.skip(1)
+		default:
+			if err := p.oneMap(); errors.Is(err, errShort) {
+				return p.torn()
+			} else if err != nil {
+				return err
+			}
+		}
+	}
+}
+
+func (p *parser) oneMap() error {
+	for {
+		var e entry
+		p.scan.reset(p.in.rest, !p.own)
+		err := p.scan.entry(&e)
+		switch {
+		case err == nil:
+			if err := p.add(&e, p.in.line); err != nil {
+				return err
+			}
+			p.in.skip(p.scan.pos)
+			return nil
+		case !errors.Is(err, errShort):
+			// A bracket left open is only noticed in the next entry, which is not at fault.
+			if seen := p.in.rest[:min(p.scan.pos+1, len(p.in.rest))]; startsAnotherMap(seen) {
+				return fmt.Errorf("this entry is not closed, or is malformed further on: %w", err)
+			}
+			p.in.skip(p.scan.pos)
+			return err
+		case p.in.eof:
+			return err
+		}
+		if err := p.in.refill(); err != nil {
+			return err
+		}
+	}
+}
+
+// torn passes over an entry that the input ends in, unless it swallowed others.
+func (p *parser) torn() error {
+	if startsAnotherMap(p.in.rest) {
+		return errors.New("a quote or bracket in this entry is never closed")
+	}
+	if p.entries == 0 {
+		return errors.New("the file ends inside its first entry")
+	}
+	p.notice(fmt.Sprintf("The last line (line %d) is torn and was skipped.", p.in.line))
+	return nil
+}
+
+func startsAnotherMap(text []byte) bool {
+	_, later, _ := bytes.Cut(text, []byte{'\n'})
+	for line := range bytes.Lines(later) {
+		if opensMaps(bytes.TrimSpace(line)) {
+			return true
+		}
+	}
+	return false
+}
