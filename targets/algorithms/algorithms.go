@@ -3,12 +3,21 @@
 package algorithms
 
 import (
+	"github.com/nemesis/nemesis/targets/generals"
+	"github.com/nemesis/nemesis/targets/ic"
+	"github.com/nemesis/nemesis/targets/phaseking"
 	"github.com/nemesis/nemesis/targets/reference"
+	"github.com/nemesis/nemesis/targets/trb"
+	"github.com/nemesis/nemesis/targets/weakic"
 )
 
 // All returns the reference targets, in the order in which they are listed to users.
 func All() []reference.Target {
 	return []reference.Target{
-		// One line each.
+		phaseking.Target(),
+		generals.Target(),
+		trb.Target(),
+		ic.Target(),
+		weakic.Target(),
 	}
 }

@@ -1,10 +1,10 @@
 package generals
 
 import (
-"github.com/nemesis/nemesis/history"
-"github.com/nemesis/nemesis/internal/protocol"
-	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/protocol"
+	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/targets/reference"
 	"github.com/nemesis/nemesis/targets/rounds"
 	"github.com/nemesis/nemesis/workload"

@@ -1,9 +1,9 @@
 package ic
 
 import (
-"github.com/nemesis/nemesis/targets/generals"
-	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/targets/generals"
 	"github.com/nemesis/nemesis/targets/reference"
 	"github.com/nemesis/nemesis/targets/rounds"
 	"github.com/nemesis/nemesis/workload"

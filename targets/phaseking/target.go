@@ -1,8 +1,8 @@
 package phaseking
 
 import (
-	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/targets/reference"
 	"github.com/nemesis/nemesis/targets/rounds"
 	"github.com/nemesis/nemesis/workload"

@@ -1,8 +1,8 @@
 package trb
 
 import (
-"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/targets/reference"
 	"github.com/nemesis/nemesis/targets/rounds"
 	"github.com/nemesis/nemesis/workload"

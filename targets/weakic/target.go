@@ -1,11 +1,11 @@
 package weakic
 
 import (
-"slices"
+	"slices"
 
-"github.com/nemesis/nemesis/history"
-	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/targets/reference"
 	"github.com/nemesis/nemesis/targets/rounds"
 	"github.com/nemesis/nemesis/workload"
