@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -23,18 +24,32 @@ const mainPackage = version.ModulePath + "/cmd/nemesis-node"
 // it lies in the module that the running binary was built from.
 var startDir, _ = os.Getwd()
 
-// compile builds cmd/nemesis-node from the same source as the running binary.
-func compile(ctx context.Context, arch string) (string, error) {
+// source is what a binary knows about where its nemesis came from.
+type source struct {
+	module   debug.Module
+	startDir string
+	checkout string // the folder that it was compiled in, or "" after -trimpath
+}
+
+func ownSource() source {
+	s := source{module: version.Module(), startDir: startDir}
+	if _, file, _, _ := runtime.Caller(0); filepath.IsAbs(file) {
+		s.checkout = filepath.Join(file, "..", "..", "..")
+	}
+	return s
+}
+
+// compile builds cmd/nemesis-node from the source.
+func (s source) compile(ctx context.Context, arch string) (string, error) {
 	if _, err := exec.LookPath("go"); err != nil {
 		return "", errors.New("go is not on the PATH: install Go, or use a release archive of nemesis")
 	}
-	module := version.Module()
-	for _, dir := range []string{startDir, checkout()} {
-		if tool := (toolchain{dir: dir, arch: arch}); dir != "" && tool.sees(ctx, module) {
+	for _, dir := range []string{s.startDir, s.checkout} {
+		if tool := (toolchain{dir: dir, arch: arch}); dir != "" && tool.sees(ctx, s) {
 			return tool.build(ctx)
 		}
 	}
-	if module.Sum == "" {
+	if s.module.Sum == "" {
 		return "", errors.New("the source of this binary is not here: run it from the module that it was built in, or use a release archive of nemesis")
 	}
 
@@ -44,32 +59,28 @@ func compile(ctx context.Context, arch string) (string, error) {
 	}
 	defer os.RemoveAll(dir)
 	// The replacement also covers a fork, which has another path.
-	text := fmt.Sprintf("module node\nrequire %s v0.0.0\nreplace %[1]s => %s %s\n", version.ModulePath, module.Path, module.Version)
+	text := fmt.Sprintf("module node\nrequire %s v0.0.0\nreplace %[1]s => %s %s\n", version.ModulePath, s.module.Path, s.module.Version)
 	if err := os.WriteFile(filepath.Join(dir, "go.mod"), []byte(text), 0o600); err != nil {
 		return "", err
 	}
-	return toolchain{dir: dir, arch: arch, env: []string{"GOFLAGS=-mod=mod", "GOWORK=off"}}.build(ctx)
-}
-
-// checkout returns the folder that this module was compiled in, or "" after -trimpath.
-func checkout() string {
-	_, file, _, _ := runtime.Caller(0)
-	if !filepath.IsAbs(file) {
-		return ""
-	}
-	return filepath.Join(file, "..", "..", "..")
+	return toolchain{dir: dir, arch: arch, scratch: true}.build(ctx)
 }
 
 // toolchain runs the go command in one module, for one architecture.
 type toolchain struct {
 	dir, arch string
-	env       []string
+	// scratch says that the module is ours, and has no go.sum yet.
+	scratch bool
 }
 
 func (t toolchain) run(ctx context.Context, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, "go", args...)
 	cmd.Dir = t.dir
-	cmd.Env = append(append(cmd.Environ(), "GOOS=linux", "GOARCH="+t.arch, "CGO_ENABLED=0"), t.env...)
+	cmd.Env = append(cmd.Environ(), "GOOS=linux", "GOARCH="+t.arch, "CGO_ENABLED=0")
+	if t.scratch {
+		cmd.Args = slices.Insert(cmd.Args, 2, "-mod=mod")
+		cmd.Env = append(cmd.Env, "GOWORK=off")
+	}
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
@@ -79,20 +90,22 @@ func (t toolchain) run(ctx context.Context, args ...string) (string, error) {
 	return strings.TrimSpace(string(out)), nil
 }
 
-// sees reports whether the toolchain's module resolves nemesis to the source of the running binary.
-func (t toolchain) sees(ctx context.Context, module debug.Module) bool {
+// sees reports whether the toolchain's module resolves nemesis to the source.
+func (t toolchain) sees(ctx context.Context, s source) bool {
 	const format = "{{with .Module}}{{with or .Replace .}}{{.Version}}{{end}}{{end}}|{{.Dir}}"
 	out, err := t.run(ctx, "list", "-find", "-f", format, mainPackage)
 	if err != nil {
 		return false
 	}
 	found, dir, _ := strings.Cut(out, "|")
-	if root := checkout(); root != "" {
-		want, _ := os.Stat(filepath.Join(root, "cmd", "nemesis-node"))
-		got, _ := os.Stat(dir)
-		return os.SameFile(want, got) && (module.Sum == "" || found == module.Version)
+	if s.checkout != "" {
+		want, _ := os.Stat(filepath.Join(s.checkout, "cmd", "nemesis-node"))
+		if got, _ := os.Stat(dir); !os.SameFile(want, got) {
+			return false
+		}
 	}
-	return module.Sum == "" || found == module.Version
+	// A folder has no version, and a test binary may not have recorded one.
+	return found == s.module.Version || s.module.Sum == "" && (found == "" || s.module.Version == "")
 }
 
 // build returns the cached binary, and links it first if there is none. Its

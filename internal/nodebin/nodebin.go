@@ -35,7 +35,7 @@ func Path(ctx context.Context, arch string) (string, error) {
 	if path, ok := compiled.Load(arch); ok && exists(path.(string)) {
 		return path.(string), nil
 	}
-	path, err := compile(ctx, arch)
+	path, err := ownSource().compile(ctx, arch)
 	if err != nil {
 		return "", fmt.Errorf("build the nodes' binary for linux/%s: %w", arch, err)
 	}
