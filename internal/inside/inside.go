@@ -3,12 +3,24 @@
 package inside
 
 import (
+	"os"
+
+	"github.com/nemesis/nemesis/cluster/agent"
 	"github.com/nemesis/nemesis/internal/nodebin"
+	"github.com/nemesis/nemesis/targets/algorithms"
 )
 
 // Dispatch is the first call in main or TestMain. If the arguments are
 // "agent ..." or "node ...", it runs that and exits. Otherwise it returns, and
 // this binary is from then on the one that nodes run, wherever it can be.
 func Dispatch() {
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case "agent":
+			os.Exit(agent.Main(os.Args[2:]))
+		case "node":
+			algorithms.Main(os.Args[2:])
+		}
+	}
 	nodebin.OfferSelf()
 }

@@ -1,0 +1,195 @@
+package docker
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/containerd/errdefs"
+	"github.com/cpuguy83/dockercfg"
+	"github.com/moby/moby/api/pkg/authconfig"
+	"github.com/moby/moby/client"
+	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/internal/nodebin"
+)
+
+const (
+	agentPath = "/nemesis/bin/nemesis"
+	// hostRoot holds the host's files inside a user's image.
+	hostRoot = "/nemesis/host"
+
+	// The kinds of image: the end of a repository's name, and the value of imageLabel.
+	nodeKind  = "node"
+	buildKind = "build"
+)
+
+// repository names our images. Its registry cannot exist, so an image that
+// goes missing is never pulled from someone else.
+func (e *Engine) repository(kind string) string { return e.scope + ".invalid/" + kind }
+
+// nodeImage is an image that has the agent in it.
+type nodeImage struct {
+	ref string
+	env []string
+	// commands maps cluster.Self and each host program to the command that runs it in the image.
+	commands map[string][]string
+	// These are from the user's image.
+	entrypoint, cmd  []string
+	user, workingDir string
+}
+
+// prepare returns the image for a cluster's nodes, and builds it if the engine lacks it.
+func (e *Engine) prepare(ctx context.Context, want cluster.Image) (nodeImage, error) {
+	image := nodeImage{commands: map[string][]string{}}
+	from, files, folder := "scratch", newLayer("", e.Arch), "/"
+	if want.Ref != "" || want.Dockerfile != "" {
+		base, err := e.baseImage(ctx, want)
+		if err != nil {
+			return image, err
+		}
+		from, files, folder = base.ID, newLayer(hostRoot, e.Arch), "/nemesis/"
+		if c := base.Config; c != nil {
+			image.entrypoint, image.cmd, image.user, image.workingDir = c.Entrypoint, c.Cmd, c.User, c.WorkingDir
+		}
+	}
+
+	self, err := nodebin.Path(ctx, e.Arch)
+	if err != nil {
+		return image, err
+	}
+	if image.commands[cluster.Self], err = files.addProgram(ctx, self, agentPath); err != nil {
+		return image, err
+	}
+	for _, program := range want.Programs {
+		at := filepath.ToSlash(filepath.Clean(program[len(filepath.VolumeName(program)):]))
+		if image.commands[program], err = files.addProgram(ctx, program, at); err != nil {
+			return image, err
+		}
+	}
+	if from == "scratch" && len(files.libraryDirs) > 0 {
+		image.env = []string{"LD_LIBRARY_PATH=" + strings.Join(files.libraryDirs, ":")}
+	}
+
+	dockerfile := fmt.Sprintf("FROM %s\nCOPY root%s %[2]s\n", from, folder)
+	hash := sha256.New()
+	if err := files.writeContext(hash, dockerfile); err != nil {
+		return image, err
+	}
+	image.ref = fmt.Sprintf("%s:%x", e.repository(nodeKind), hash.Sum(nil)[:12])
+	if _, err := e.client.ImageInspect(ctx, image.ref); !errdefs.IsNotFound(err) {
+		return image, err
+	}
+
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() { writer.CloseWithError(files.writeContext(writer, dockerfile)) }()
+	if err := e.build(ctx, image.ref, nodeKind, client.ImageBuildOptions{Context: reader}); err != nil {
+		return image, fmt.Errorf("add the agent to the image: %w", err)
+	}
+	return image, nil
+}
+
+// baseImage returns the user's image, after a pull or a build.
+func (e *Engine) baseImage(ctx context.Context, want cluster.Image) (client.ImageInspectResult, error) {
+	if want.Dockerfile != "" {
+		ref, err := e.buildDockerfile(ctx, want.Dockerfile, cmp.Or(want.Context, filepath.Dir(want.Dockerfile)))
+		if err != nil {
+			return client.ImageInspectResult{}, fmt.Errorf("build %s: %w", want.Dockerfile, err)
+		}
+		return e.client.ImageInspect(ctx, ref)
+	}
+	base, err := e.client.ImageInspect(ctx, want.Ref)
+	if errdefs.IsNotFound(err) {
+		if err := e.pull(ctx, want.Ref); err != nil {
+			return base, fmt.Errorf("pull %s: %w", want.Ref, err)
+		}
+		base, err = e.client.ImageInspect(ctx, want.Ref)
+	}
+	if err != nil {
+		return base, fmt.Errorf("image %s: %w", want.Ref, err)
+	}
+	return base, nil
+}
+
+// pull fetches an image with the user's credentials. Testcontainers' own pull
+// drops the errors that arrive once the download has begun.
+func (e *Engine) pull(ctx context.Context, ref string) error {
+	var options client.ImagePullOptions
+	_, credentials, authErr := testcontainers.DockerImageAuth(ctx, ref)
+	if authErr == nil {
+		options.RegistryAuth, authErr = authconfig.Encode(credentials)
+	}
+	progress, err := e.client.ImagePull(ctx, ref, options)
+	if err == nil {
+		defer progress.Close()
+		err = progress.Wait(ctx)
+	}
+	// A public image needs no credentials, so trouble with them matters only now.
+	if err != nil && authErr != nil && !errors.Is(authErr, dockercfg.ErrCredentialsNotFound) {
+		return fmt.Errorf("%w (your Docker credentials could not be read: %w)", err, authErr)
+	}
+	return err
+}
+
+// build runs one build. A failure comes with the end of the build's output.
+func (e *Engine) build(ctx context.Context, ref, kind string, options client.ImageBuildOptions) error {
+	options.Tags, options.Labels = []string{ref}, map[string]string{e.label(imageLabel): kind}
+	options.Remove, options.ForceRemove = true, true
+	var output tail
+	request := &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{BuildLogWriter: &output}}
+	if _, err := e.provider.BuildImage(ctx, &streamedBuild{ContainerRequest: request, options: options}); err != nil {
+		return output.explain(err)
+	}
+	return nil
+}
+
+// streamedBuild gives testcontainers a context that is never held in memory or on disk.
+type streamedBuild struct {
+	*testcontainers.ContainerRequest
+	options client.ImageBuildOptions
+	sent    bool
+}
+
+// BuildOptions refuses a second try: the stream is spent, and testcontainers
+// would retry for a quarter of an hour against an engine that is gone.
+func (b *streamedBuild) BuildOptions() (client.ImageBuildOptions, error) {
+	if b.sent {
+		return b.options, errors.New("the context could not be sent to the Docker engine")
+	}
+	b.sent = true
+	return b.options, nil
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const keep = 4096
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p...)
+	t.text = t.text[max(0, len(t.text)-keep):]
+	return len(p), nil
+}
+
+// explain adds the kept output to an error.
+func (t *tail) explain(err error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if text := bytes.TrimSpace(t.text); len(text) > 0 {
+		return fmt.Errorf("%w\n%s", err, text)
+	}
+	return err
+}
