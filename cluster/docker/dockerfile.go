@@ -2,6 +2,8 @@ package docker
 
 import (
 	"archive/tar"
+	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,12 +12,19 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
 
-	"github.com/moby/go-archive"
 	"github.com/moby/moby/client"
+	"github.com/moby/patternmatcher"
 	"github.com/moby/patternmatcher/ignorefile"
 	"github.com/testcontainers/testcontainers-go"
 )
+
+// sentDockerfile is the name under which a user's Dockerfile travels, since it
+// may be ignored, a link, or outside the context.
+const sentDockerfile = ".nemesis.Dockerfile"
 
 // buildDockerfile builds a user's image, and returns its name. It builds every
 // time and leaves the caching to the engine, which alone knows whether a base
@@ -25,75 +34,116 @@ func (e *Engine) buildDockerfile(ctx context.Context, dockerfile, dir string) (s
 	if err != nil {
 		return "", err
 	}
-	options, err := credentialsFor(dockerfile)
+	if dir, err = filepath.EvalSymlinks(dir); err != nil {
+		return "", err
+	}
+	ignored, err := ignoredFiles(dockerfile, dir)
 	if err != nil {
 		return "", err
 	}
-	// The Dockerfile travels under a name of its own, since it may be ignored,
-	// a link, or outside the context. The engine deletes it because it is ignored.
-	options.Dockerfile = ".nemesis.Dockerfile"
-	files, err := contextOf(dockerfile, dir)
-	if err != nil {
-		return "", err
-	}
-	defer files.Close()
-	files = archive.ReplaceFileTarWrapper(files, map[string]archive.TarModifierFunc{
-		options.Dockerfile: fileOf(text),
-		".dockerignore":    fileOf([]byte(options.Dockerfile + "\n.dockerignore\n")),
-	})
-	defer files.Close()
-	options.Context = files
+	options, authErr := credentialsFor(string(text))
+	options.Dockerfile = sentDockerfile
 
-	sum := sha256.Sum256([]byte(place() + "\x00" + dockerfile + "\x00" + dir))
+	sum := sha256.Sum256([]byte(dockerfile + "\x00" + dir))
 	ref := fmt.Sprintf("%s:%x", e.repository(buildKind), sum[:12])
-	err = e.build(ctx, ref, buildKind, options)
+	err = e.build(ctx, ref, buildKind, options, func(w io.Writer) error {
+		out := tar.NewWriter(w)
+		return cmp.Or(
+			writeText(out, sentDockerfile, string(text)),
+			// This has the engine delete both files before anything is copied.
+			writeText(out, ".dockerignore", sentDockerfile+"\n.dockerignore\n"),
+			writeFolder(out, dir, ignored),
+			out.Close())
+	})
 	if says(err, "BuildKit") || says(err, "parse error") {
 		err = fmt.Errorf("%w\nIf the Dockerfile needs BuildKit, build it with \"docker build\" and name the image instead", err)
 	}
-	return ref, err
+	return ref, withCredentialError(err, authErr)
 }
 
 // credentialsFor returns build options with the user's credentials for a Dockerfile's base images.
 func credentialsFor(dockerfile string) (client.ImageBuildOptions, error) {
-	request := testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{
-		Context: filepath.Dir(dockerfile), Dockerfile: filepath.Base(dockerfile), KeepImage: true,
-	}}
-	options, err := request.BuildOptions()
-	if unused, ok := options.Context.(io.Closer); ok {
-		_ = unused.Close()
+	var archive bytes.Buffer
+	if err := writeText(tar.NewWriter(&archive), "Dockerfile", dockerfile); err != nil {
+		return client.ImageBuildOptions{}, err
 	}
+	request := testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{ContextArchive: bytes.NewReader(archive.Bytes())}}
+	options, err := request.BuildOptions()
 	return client.ImageBuildOptions{AuthConfigs: options.AuthConfigs}, err
 }
 
-// contextOf streams a folder as a build context, less what is to be ignored.
-func contextOf(dockerfile, dir string) (io.ReadCloser, error) {
-	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
+// ignoredFiles reads the ignore file that "docker build" would.
+func ignoredFiles(dockerfile, dir string) (*patternmatcher.PatternMatcher, error) {
+	name := dockerfile + ".dockerignore"
+	text, err := os.ReadFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		name = filepath.Join(dir, ".dockerignore")
+		text, err = os.ReadFile(name)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	// Every run adds to its output folder, which would make every run rebuild.
-	ignored := []string{"**/nemesis-runs"}
-	for _, name := range []string{dockerfile + ".dockerignore", filepath.Join(dir, ".dockerignore")} {
-		file, err := os.Open(name)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return nil, err
-		}
-		patterns, err := ignorefile.ReadAll(file)
-		_ = file.Close()
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		ignored = append(ignored, patterns...)
-		break
+	if bytes.IndexByte(text, 0) >= 0 {
+		return nil, fmt.Errorf("%s is not UTF-8, so none of its lines would match: save it as UTF-8", name)
 	}
-	return archive.TarWithOptions(dir, &archive.TarOptions{ExcludePatterns: ignored, ChownOpts: &archive.ChownOpts{}})
+	patterns, err := ignorefile.ReadAll(bytes.NewReader(text))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	// Every run adds to its output folder, which would make every run rebuild.
+	matcher, err := patternmatcher.New(append(patterns, "**/nemesis-runs", ".dockerignore"))
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return matcher, nil
 }
 
-func fileOf(content []byte) archive.TarModifierFunc {
-	return func(name string, _ *tar.Header, _ io.Reader) (*tar.Header, []byte, error) {
-		return &tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644}, content, nil
-	}
+// writeFolder archives a build context. Docker's own archiver, which
+// testcontainers uses, logs a file that it cannot read and leaves it out.
+func writeFolder(out *tar.Writer, dir string, ignored *patternmatcher.PatternMatcher) error {
+	return filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || path == dir {
+			return err
+		}
+		name, err := filepath.Rel(dir, path)
+		if err != nil {
+			return err
+		}
+		skip, err := ignored.MatchesOrParentMatches(name)
+		if skip && entry.IsDir() && !hasExceptionIn(ignored, name) {
+			return filepath.SkipDir
+		}
+		if err != nil || skip || entry.Type()&^(fs.ModeDir|fs.ModeSymlink) != 0 {
+			return err
+		}
+		info, err := entry.Info()
+		if err != nil {
+			return err
+		}
+		header := &tar.Header{Name: filepath.ToSlash(name), Mode: int64(info.Mode().Perm()), ModTime: info.ModTime()}
+		if runtime.GOOS == "windows" {
+			header.Mode = 0o755 // Windows does not say which files are programs
+		}
+		switch {
+		case info.Mode().IsRegular():
+			return writeFile(out, header, path)
+		case info.IsDir():
+			header.Typeflag = tar.TypeDir
+		default:
+			header.Typeflag = tar.TypeSymlink
+			if header.Linkname, err = os.Readlink(path); err != nil {
+				return err
+			}
+		}
+		return out.WriteHeader(header)
+	})
+}
+
+// hasExceptionIn reports whether a "!" line may bring back something in an ignored folder.
+func hasExceptionIn(ignored *patternmatcher.PatternMatcher, folder string) bool {
+	return slices.ContainsFunc(ignored.Patterns(), func(p *patternmatcher.Pattern) bool {
+		inside, pattern := folder+string(filepath.Separator), p.String()
+		wild := strings.IndexAny(pattern, "*?[")
+		return p.Exclusion() && (strings.HasPrefix(pattern, inside) || wild >= 0 && strings.HasPrefix(inside, pattern[:wild]))
+	})
 }

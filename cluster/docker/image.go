@@ -1,7 +1,6 @@
 package docker
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -10,7 +9,6 @@ import (
 	"io"
 	"path/filepath"
 	"strings"
-	"sync"
 
 	"github.com/containerd/errdefs"
 	"github.com/cpuguy83/dockercfg"
@@ -80,8 +78,9 @@ func (e *Engine) prepare(ctx context.Context, want cluster.Image) (nodeImage, er
 	}
 
 	dockerfile := fmt.Sprintf("FROM %s\nCOPY root%s %[2]s\n", from, folder)
+	write := func(w io.Writer) error { return files.writeContext(w, dockerfile) }
 	hash := sha256.New()
-	if err := files.writeContext(hash, dockerfile); err != nil {
+	if err := write(hash); err != nil {
 		return image, err
 	}
 	image.ref = fmt.Sprintf("%s:%x", e.repository(nodeKind), hash.Sum(nil)[:12])
@@ -89,10 +88,7 @@ func (e *Engine) prepare(ctx context.Context, want cluster.Image) (nodeImage, er
 		return image, err
 	}
 
-	reader, writer := io.Pipe()
-	defer reader.Close()
-	go func() { writer.CloseWithError(files.writeContext(writer, dockerfile)) }()
-	if err := e.build(ctx, image.ref, nodeKind, client.ImageBuildOptions{Context: reader}); err != nil {
+	if err := e.build(ctx, image.ref, nodeKind, client.ImageBuildOptions{}, write); err != nil {
 		return image, fmt.Errorf("add the agent to the image: %w", err)
 	}
 	return image, nil
@@ -133,63 +129,13 @@ func (e *Engine) pull(ctx context.Context, ref string) error {
 		defer progress.Close()
 		err = progress.Wait(ctx)
 	}
-	// A public image needs no credentials, so trouble with them matters only now.
+	return withCredentialError(err, authErr)
+}
+
+// withCredentialError mentions trouble with the credentials only after a failure, since a public image needs none.
+func withCredentialError(err, authErr error) error {
 	if err != nil && authErr != nil && !errors.Is(authErr, dockercfg.ErrCredentialsNotFound) {
 		return fmt.Errorf("%w (your Docker credentials could not be read: %w)", err, authErr)
-	}
-	return err
-}
-
-// build runs one build. A failure comes with the end of the build's output.
-func (e *Engine) build(ctx context.Context, ref, kind string, options client.ImageBuildOptions) error {
-	options.Tags, options.Labels = []string{ref}, map[string]string{e.label(imageLabel): kind}
-	options.Remove, options.ForceRemove = true, true
-	var output tail
-	request := &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{BuildLogWriter: &output}}
-	if _, err := e.provider.BuildImage(ctx, &streamedBuild{ContainerRequest: request, options: options}); err != nil {
-		return output.explain(err)
-	}
-	return nil
-}
-
-// streamedBuild gives testcontainers a context that is never held in memory or on disk.
-type streamedBuild struct {
-	*testcontainers.ContainerRequest
-	options client.ImageBuildOptions
-	sent    bool
-}
-
-// BuildOptions refuses a second try: the stream is spent, and testcontainers
-// would retry for a quarter of an hour against an engine that is gone.
-func (b *streamedBuild) BuildOptions() (client.ImageBuildOptions, error) {
-	if b.sent {
-		return b.options, errors.New("the context could not be sent to the Docker engine")
-	}
-	b.sent = true
-	return b.options, nil
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 4096
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-keep):]
-	return len(p), nil
-}
-
-// explain adds the kept output to an error.
-func (t *tail) explain(err error) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if text := bytes.TrimSpace(t.text); len(text) > 0 {
-		return fmt.Errorf("%w\n%s", err, text)
 	}
 	return err
 }

@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"debug/elf"
-	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -157,42 +156,20 @@ func librariesOf(ctx context.Context, loader, program string) ([]string, error) 
 // folder "root". It holds no times or owners, so equal content gives equal bytes.
 func (l *layer) writeContext(w io.Writer, dockerfile string) error {
 	out := tar.NewWriter(w)
-	text := func(name, content string) error {
-		err := out.WriteHeader(&tar.Header{Name: name, Mode: 0o644, Size: int64(len(content))})
-		_, writeErr := io.WriteString(out, content)
-		return errors.Join(err, writeErr)
-	}
-	errs := []error{text("Dockerfile", dockerfile)}
+	errs := []error{writeText(out, "Dockerfile", dockerfile)}
 	if l.root == "" {
 		errs = append(errs,
 			out.WriteHeader(&tar.Header{Typeflag: tar.TypeDir, Name: "root/tmp/", Mode: 0o1777}),
-			text("root/etc/passwd", "root:x:0:0:root:/tmp:/sbin/nologin\n"),
-			text("root/etc/group", "root:x:0:\n"),
-			text("root/etc/nsswitch.conf", "hosts: files dns\n"))
+			writeText(out, "root/etc/passwd", "root:x:0:0:root:/tmp:/sbin/nologin\n"),
+			writeText(out, "root/etc/group", "root:x:0:\n"),
+			writeText(out, "root/etc/nsswitch.conf", "hosts: files dns\n"))
 	}
 	for _, at := range slices.Sorted(maps.Keys(l.files)) {
-		errs = append(errs, writeFile(out, "root"+at, l.files[at]))
+		errs = append(errs, writeFile(out, &tar.Header{Name: "root" + at, Mode: 0o755}, l.files[at]))
 	}
 	for _, at := range slices.Sorted(maps.Keys(l.links)) {
 		errs = append(errs, out.WriteHeader(&tar.Header{Typeflag: tar.TypeLink, Name: "root" + at, Linkname: "root" + l.links[at], Mode: 0o755}))
 	}
 	// After a failure the writer fails again and again, and only the first error says why.
 	return cmp.Or(append(errs, out.Close())...)
-}
-
-func writeFile(out *tar.Writer, name, host string) error {
-	file, err := os.Open(host)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	info, err := file.Stat()
-	if err != nil {
-		return err
-	}
-	if err := out.WriteHeader(&tar.Header{Name: name, Mode: 0o755, Size: info.Size()}); err != nil {
-		return err
-	}
-	_, err = io.Copy(out, file)
-	return err
 }
