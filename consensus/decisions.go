@@ -179,7 +179,7 @@ func firstClash(all []decision, oneNode bool) (a, b decision, found bool) {
 	return a, b, false
 }
 
-func (l *ledger) subject(d decision) string { return l.unit + " " + brief(d.Instance) }
+func (l *ledger) subject(instance history.Value) string { return l.unit + " " + brief(instance) }
 
 // agreement judges that no two nodes decided an instance differently, even if one of them later died.
 func (l *ledger) agreement() verdict.Check {
@@ -194,7 +194,7 @@ func (l *ledger) agreement() verdict.Check {
 	x, y := contrast(a.Value, b.Value)
 	c := broken(agreement, "disagreement", l.evidence(a, b, "differs from "+a.node),
 		"For %s, %s decided %s at %s, but %s decided %s at %s.",
-		l.subject(a), a.node, x, seconds(a.at), b.node, y, seconds(b.at))
+		l.subject(a.Instance), a.node, x, seconds(a.at), b.node, y, seconds(b.at))
 	c.Figures = []verdict.Figure{figure(l.unit+"s in dispute", n)}
 	return c
 }
@@ -210,7 +210,7 @@ func (l *ledger) integrity() verdict.Check {
 	}
 	x, y := contrast(a.Value, b.Value)
 	c := broken(integrity, "changed decision", l.evidence(a, b, "changes its decision"),
-		"For %s, %s decided %s at %s, and then %s at %s.", l.subject(a), a.node, x, seconds(a.at), y, seconds(b.at))
+		"For %s, %s decided %s at %s, and then %s at %s.", l.subject(a.Instance), a.node, x, seconds(a.at), y, seconds(b.at))
 	c.Figures = []verdict.Figure{figure(l.unit+"s changed", n)}
 	return c
 }
@@ -220,7 +220,7 @@ const maxMarks = 40
 
 // evidence draws two clashing decisions, beside what each node first decided.
 func (l *ledger) evidence(a, b decision, note string) *verdict.Evidence {
-	e := &verdict.Evidence{Picture: verdict.Decisions, Subject: l.subject(a), At: b.at}
+	e := &verdict.Evidence{Picture: verdict.Decisions, Subject: l.subject(a.Instance), At: b.at}
 	e.Marks = []verdict.Mark{blame(a.mark(), "decided first"), blame(b.mark(), note)}
 	drawn := map[string]bool{a.node: true, b.node: true}
 	for _, d := range l.disputes[a.Instance] {

@@ -135,9 +135,9 @@ func slotValidity(h *history.History, l *ledger) (c verdict.Check, judged bool) 
 // invalid explains a decision that no proposal accounts for. The source is the
 // call that comes nearest: a late one, a failed one, or nil.
 func (l *ledger) invalid(d decision, what string, source *history.Op) verdict.Check {
-	e := &verdict.Evidence{Picture: verdict.Decisions, Subject: l.subject(d), At: d.at}
+	e := &verdict.Evidence{Picture: verdict.Decisions, Subject: l.subject(d.Instance), At: d.at}
 	e.Marks = []verdict.Mark{blame(d.mark(), "no proposal accounts for it")}
-	decided := fmt.Sprintf("For %s, %s decided %s at %s", l.subject(d), d.node, what, seconds(d.at))
+	decided := fmt.Sprintf("For %s, %s decided %s at %s", l.subject(d.Instance), d.node, what, seconds(d.at))
 	switch {
 	case source == nil:
 		return broken(validity, "value never proposed", e, "%s, which no client had proposed.", decided)

@@ -3,6 +3,9 @@
 package algorithms
 
 import (
+	"github.com/nemesis/nemesis/targets/basicpaxos"
+	"github.com/nemesis/nemesis/targets/bully"
+	"github.com/nemesis/nemesis/targets/chandratoueg"
 	"github.com/nemesis/nemesis/targets/generals"
 	"github.com/nemesis/nemesis/targets/ic"
 	"github.com/nemesis/nemesis/targets/phaseking"
@@ -14,6 +17,9 @@ import (
 // All returns the reference targets, in the order in which they are listed to users.
 func All() []reference.Target {
 	return []reference.Target{
+		basicpaxos.Target(),
+		chandratoueg.Target(),
+		bully.Target(),
 		phaseking.Target(),
 		generals.Target(),
 		trb.Target(),

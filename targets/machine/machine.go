@@ -71,6 +71,15 @@ type Bug struct {
 	New           func(Config) Machine
 }
 
+// Plant returns a bug that builds the correct machine and then replaces one of its rules.
+func Plant[M Machine](name, summary string, build func(Config) M, replace func(M)) Bug {
+	return Bug{Name: name, Summary: summary, New: func(c Config) Machine {
+		m := build(c)
+		replace(m)
+		return m
+	}}
+}
+
 // Request is a client's call. It can travel inside a message or a record, and any node may answer it.
 type Request struct {
 	Client string        `json:"client"`

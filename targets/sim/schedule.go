@@ -45,6 +45,10 @@ func (w *World) draw() (schedule []nemesis.Fault) {
 
 func (w *World) drawFault(kind nemesis.Kind) nemesis.Fault {
 	length := func() nemesis.Duration {
+		// A target that is only judged once it has settled must also be seen settled with the fault in force.
+		if quiet := w.info.Model.Quiet; quiet > 0 && w.Rand.IntN(3) == 0 {
+			return nemesis.Duration(quiet + w.Between(0, w.Scale))
+		}
 		return nemesis.Duration(max(w.info.Model.Shortest, w.Between(w.Scale/50, pick(w, w.Scale/10, w.Scale, 3*w.Scale))))
 	}
 	f := nemesis.Fault{

@@ -1,0 +1,206 @@
+package workload
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nemesis/nemesis/consensus"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// Consensus is a stream of numbered instances, each of which decides one value.
+// One decision is over in milliseconds, so only a stream of them meets the faults.
+var Consensus = Workload{
+	Name:    "consensus",
+	Summary: "rival proposals for a stream of single-value instances, and later ones for old instances",
+	Start:   func(env *Env) Driver { return &contests{env: env} },
+	Check:   checkInstances,
+}
+
+func checkInstances(ctx context.Context, h *history.History, p Params) []verdict.Check {
+	return consensus.Instances(ctx, h, p.Scale, consensus.Bound(p.Bound))
+}
+
+// contests drives the Consensus workload.
+type contests struct {
+	env *Env
+
+	mu sync.Mutex
+	// informed has, for each instance so far, the nodes that have answered for it.
+	informed [][]string
+	// troubled lists the instances of the calls with unknown outcomes, which a fault may have left half decided.
+	troubled []int
+}
+
+// bid is one proposal to make.
+type bid struct {
+	node     string
+	instance int
+	value    int64
+	after    time.Duration
+}
+
+func (c *contests) Load(ctx context.Context) {
+	c.env.Clients(func(i int) {
+		random := c.env.Rand(i)
+		sessions := map[string]*Session{}
+		for _, node := range c.env.Nodes {
+			sessions[node] = c.env.Session(node)
+			defer sessions[node].Close()
+		}
+		for {
+			bids := c.next(random)
+			for range bids {
+				if !c.env.Pace(ctx) {
+					return
+				}
+			}
+			var wg sync.WaitGroup
+			for _, b := range bids {
+				wg.Go(func() {
+					if Sleep(ctx, b.after) {
+						c.propose(context.WithoutCancel(ctx), sessions[b.node], b.instance, b.value)
+					}
+				})
+			}
+			wg.Wait()
+		}
+	})
+}
+
+// next draws proposals to make together, each at another node.
+func (c *contests) next(random *rand.Rand) []bid {
+	nodes := c.candidates(random)
+	if random.IntN(2) == 0 {
+		if b, found := c.revisit(random, nodes); found {
+			return []bid{b}
+		}
+	}
+	instance := c.open()
+	bids := make([]bid, min(len(nodes), []int{1, 2, 2, 2, 3, 3}[random.IntN(6)]))
+	// Rivals start at once, or a message or a phase apart, or a timeout apart.
+	spread := c.env.Scale / []time.Duration{1000, 1000, 100, 20, 2}[random.IntN(5)]
+	for i := range bids {
+		bids[i] = bid{node: nodes[i], instance: instance, value: c.env.Unique()}
+		if i > 0 {
+			bids[i].after = time.Duration(random.Int64N(int64(spread) + 1))
+			// Some mistakes only show when a node is offered the value that it already has.
+			if random.IntN(6) == 0 {
+				bids[i].value = bids[i-1].value
+			}
+		}
+	}
+	return bids
+}
+
+// candidates shuffles the nodes. It mostly leaves out dead ones, and often puts
+// one under a fault first, so that a contest has proposers on both sides of it.
+func (c *contests) candidates(random *rand.Rand) []string {
+	var nodes []string
+	for _, i := range random.Perm(len(c.env.Nodes)) {
+		node := c.env.Nodes[i]
+		switch trouble := c.env.Trouble(node); {
+		case trouble.Down && random.IntN(10) > 0:
+		case trouble.Fault != 0 && random.IntN(4) == 0:
+			nodes = slices.Insert(nodes, 0, node)
+		default:
+			nodes = append(nodes, node)
+		}
+	}
+	if len(nodes) == 0 {
+		return c.env.Nodes[:1]
+	}
+	return nodes
+}
+
+func (c *contests) open() int {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.informed = append(c.informed, nil)
+	return len(c.informed) - 1
+}
+
+// revisit offers a new value for an old instance, if it can at a node that has not answered for it.
+// Recent instances come up most: the fault that caught one may still be changing who hears whom.
+func (c *contests) revisit(random *rand.Rand, nodes []string) (b bid, found bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.informed) == 0 {
+		return bid{}, false
+	}
+	recent := func(n int) int { return n - 1 - random.IntN(min(n, 4<<random.IntN(7))) }
+	b = bid{node: nodes[0], instance: recent(len(c.informed)), value: c.env.Unique()}
+	if len(c.troubled) > 0 && random.IntN(4) == 0 {
+		b.instance = c.troubled[recent(len(c.troubled))]
+	}
+	if i := slices.IndexFunc(nodes, func(node string) bool { return !slices.Contains(c.informed[b.instance], node) }); i >= 0 {
+		b.node = nodes[i]
+	}
+	return b, true
+}
+
+func (c *contests) propose(ctx context.Context, s *Session, instance int, value int64) history.Op {
+	op := s.Do(ctx, Request{F: consensus.Propose, Key: history.Int(int64(instance)), Value: history.Int(value)})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	switch op.Outcome {
+	case history.OK:
+		c.informed[instance] = append(c.informed[instance], op.Node)
+	case history.Unknown:
+		c.troubled = append(c.troubled, instance)
+	}
+	return op
+}
+
+func (c *contests) Probe(ctx context.Context, s *Session) history.Op {
+	return c.propose(ctx, s, c.open(), c.env.Unique())
+}
+
+// Final asks every node about a sample of the instances, until it answers.
+func (c *contests) Final(ctx context.Context) bool {
+	const clientsPerNode = 4
+	instances := c.sample()
+	var unanswered atomic.Bool
+	var wg sync.WaitGroup
+	for _, node := range c.env.Nodes {
+		for first := range clientsPerNode {
+			wg.Go(func() {
+				s := c.env.Session(node)
+				defer s.Close()
+				s.Timeout = max(s.Timeout, 5*c.env.Scale)
+				for i := first; i < len(instances); i += clientsPerNode {
+					for c.propose(ctx, s, instances[i], c.env.Unique()).Outcome != history.OK {
+						if !Sleep(ctx, c.env.Scale/2) {
+							unanswered.Store(true)
+							return
+						}
+					}
+				}
+			})
+		}
+	}
+	wg.Wait()
+	return !unanswered.Load()
+}
+
+// sample picks the instances for Final: some from all through the run, more of
+// the troubled ones, and a new one. Asking about all would take as long as the run did.
+func (c *contests) sample() []int {
+	const anywhere, troubled = 16, 32
+	instances := []int{c.open()}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for i := range anywhere {
+		instances = append(instances, i*len(c.informed)/anywhere)
+	}
+	for i := range min(troubled, len(c.troubled)) {
+		instances = append(instances, c.troubled[i*len(c.troubled)/min(troubled, len(c.troubled))])
+	}
+	slices.Sort(instances)
+	return slices.Compact(instances)
+}
