@@ -2,23 +2,60 @@ package reports
 
 import (
 	"bytes"
-	"html"
+	"embed"
+	"html/template"
+	"unicode"
+	"unicode/utf8"
 
-	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
 )
 
-func saveRunPage(dir string, r Result, _ *history.History) error {
-	var text bytes.Buffer
-	Summary(&text, r)
-	return savePlainPage(dir, text.String())
+//go:embed assets
+var assets embed.FS
+
+// inline joins our own files, which are trusted, for a page that must stand alone.
+func inline[T template.CSS | template.JS](names ...string) (T, error) {
+	var all []byte
+	for _, name := range names {
+		text, err := assets.ReadFile("assets/" + name)
+		if err != nil {
+			return "", err
+		}
+		all = append(all, text...)
+	}
+	return T(all), nil
 }
 
-func saveCampaignPage(dir string, c Campaign) error {
-	var text bytes.Buffer
-	CampaignSummary(&text, c)
-	return savePlainPage(dir, text.String())
+func capital(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	if size == 0 {
+		return ""
+	}
+	return string(unicode.ToUpper(first)) + text[size:]
 }
 
-func savePlainPage(dir, text string) error {
-	return writeFile(dir, HTMLFile, []byte(`<!doctype html><meta charset="utf-8"><pre>`+html.EscapeString(text)+"</pre>"))
+// savePage writes HTMLFile from one of the templates.
+func savePage[T runPage | campaignPage](dir, name string, page T) error {
+	pages, err := template.New("").Funcs(template.FuncMap{
+		"styles":  inline[template.CSS],
+		"scripts": inline[template.JS],
+		"amount":  amount,
+		"capital": capital,
+		"clip":    func(limit int, text string) string { return clip(text, limit) },
+		"count":   count,
+		"link":    pageLink,
+		"number":  number,
+		"seconds": seconds,
+		"symbol":  symbol,
+		"valid":   func(v verdict.Verdict) bool { return v == verdict.Valid },
+		"when":    when,
+	}).ParseFS(assets, "assets/*.html")
+	if err != nil {
+		return err
+	}
+	var text bytes.Buffer
+	if err := pages.ExecuteTemplate(&text, name, page); err != nil {
+		return err
+	}
+	return writeFile(dir, HTMLFile, text.Bytes())
 }

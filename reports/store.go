@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
 )
 
 // Save writes a result and every form of it into a run's folder. The result
@@ -32,6 +34,23 @@ func Save(dir string, r Result, h *history.History) error {
 				return err
 			}
 		}
+	}
+	return saveForms(dir, r, h)
+}
+
+// Render writes a run's page and JUnit file again, from its folder alone. It does not judge again.
+func Render(dir string) error {
+	r, err := LoadResult(dir)
+	if err != nil {
+		return err
+	}
+	h, err := history.ReadFile(filepath.Join(dir, HistoryFile))
+	if err != nil {
+		// Only a run that ended in an error may have left no readable history.
+		if r.Verdict != verdict.Error {
+			return err
+		}
+		h = &history.History{}
 	}
 	return saveForms(dir, r, h)
 }
@@ -117,7 +136,7 @@ func loadJSON[T any](dir, name string) (T, error) {
 	} else if err != nil {
 		return v, err
 	}
-	if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
+	if text, err = io.ReadAll(decoded(bytes.NewReader(text))); err != nil {
 		return v, fmt.Errorf("%s is damaged: %w", path, err)
 	}
 	// The version is read by itself, because a newer file may not fit T.
@@ -135,6 +154,11 @@ func loadJSON[T any](dir, name string) (T, error) {
 		return v, damaged(path, text, err)
 	}
 	return v, nil
+}
+
+// decoded reads a file that an editor may have saved with a byte order mark.
+func decoded(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 }
 
 func damaged(path string, text []byte, err error) error {

@@ -2,7 +2,6 @@ package reports
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"io"
 	"os"
@@ -128,23 +127,13 @@ func details(c verdict.Check, untimed bool) []string {
 	return lines
 }
 
-// witnessLines is a short table of marks, in the order of time. Culprits get the first places in it.
+// witnessLines is a short table of marks, in the order of time.
 func witnessLines(marks []verdict.Mark, untimed bool) []string {
 	const most = 8
-	var shown []verdict.Mark
-	for _, culprit := range []bool{true, false} {
-		for _, m := range marks {
-			if m.Culprit == culprit && len(shown) < most {
-				shown = append(shown, m)
-			}
-		}
-	}
-	slices.SortStableFunc(shown, func(a, b verdict.Mark) int { return cmp.Compare(a.Start, b.Start) })
-
 	var text bytes.Buffer
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	cell := func(s string) string { return strings.ReplaceAll(Printable(clip(s, 100)), "\t", " ") }
-	for _, m := range shown {
+	for _, m := range chief(marks, most) {
 		pointer, who, what := " ", m.Lane, m.Label
 		if m.Culprit {
 			pointer = ">"

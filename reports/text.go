@@ -62,17 +62,17 @@ func count(n int, noun string) string {
 }
 
 // seconds is a moment on the history's clock.
-func seconds(t time.Duration) string { return fmt.Sprintf("%.3f s", t.Seconds()) }
+func seconds(t time.Duration) string { return fmt.Sprintf("%.3fs", t.Seconds()) }
 
 // length is a duration to about three digits.
 func length(d time.Duration) string {
 	switch {
-	case d < 10*time.Millisecond:
-		return fmt.Sprintf("%.2g ms", d.Seconds()*1e3)
+	case d < time.Millisecond:
+		return fmt.Sprintf("%.2gms", d.Seconds()*1e3)
 	case d < time.Second:
-		return fmt.Sprintf("%.0f ms", d.Seconds()*1e3)
+		return fmt.Sprintf("%.0fms", d.Seconds()*1e3)
 	case d < 2*time.Minute:
-		return fmt.Sprintf("%.1f s", d.Seconds())
+		return fmt.Sprintf("%.1fs", d.Seconds())
 	}
 	return fmt.Sprintf("%.0f min", d.Minutes())
 }
@@ -101,7 +101,7 @@ func when(m verdict.Mark, untimed bool) string {
 	case m.Start == m.End:
 		return "at " + seconds(m.Start)
 	}
-	return fmt.Sprintf("%.3f to %s", m.Start.Seconds(), seconds(m.End))
+	return fmt.Sprintf("%s to %s", seconds(m.Start), seconds(m.End))
 }
 
 // command is something to type next.

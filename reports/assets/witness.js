@@ -1,0 +1,192 @@
+// The picture of a violation: a lane for each client or node, on an axis that keeps order but not scale.
+
+// How each verdict.Picture is drawn. `tie` says how the sides of the contradiction are joined.
+const pictures = {
+  operations: { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "sequence" },
+  decisions: { caption: "A diamond is a decision, and a bar is a call.", point: "diamond", tie: "difference", byName: true, pale: true },
+  leaders: { caption: "Each band lasts while the node holds that view.", point: "dot", tie: "overlap", byName: true, pale: true, lasting: true, thick: true },
+  locks: { caption: "Each bar is a time in which a client held the lock or used it.", point: "dot", tie: "overlap", thick: true },
+  "lost-writes": { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "converge" },
+  nodes: { caption: "A cross is an exit, and a bar is a time spent waiting.", point: "cross", tie: "none", byName: true, pale: true },
+};
+
+// elastic returns a scale on which a millisecond's read and a long wait are both visible.
+function elastic(times, left, right) {
+  const knots = [...new Set(times)].sort((a, b) => a - b);
+  if (knots.length === 1) return { knots, x: (t) => (t < knots[0] ? -Infinity : t > knots[0] ? Infinity : (left + right) / 2) };
+  const at = [0];
+  for (let i = 1; i < knots.length; i++) {
+    at.push(at[i - 1] + 1 + (data.untimed ? 0 : Math.log10(1 + (knots[i] - knots[i - 1]) / 1e6)));
+  }
+  const x = (t) => {
+    if (t < knots[0]) return -Infinity;
+    if (t > knots.at(-1)) return Infinity;
+    const i = Math.max(1, knots.findIndex((knot) => knot >= t));
+    const share = (t - knots[i - 1]) / (knots[i] - knots[i - 1]);
+    return left + ((at[i - 1] + share * (at[i] - at[i - 1])) / at.at(-1)) * (right - left);
+  };
+  return { knots, x };
+}
+
+// place works out where a mark's bar and words go across the picture.
+function place(mark, witness, style, x, left, right) {
+  const room = Math.min(right - left, 460);
+  const where = mark.node && mark.node !== mark.lane ? ` on ${mark.node}` : "";
+  const aside = where + ({ unknown: " (no answer)", fail: " (failed)" }[mark.outcome] ?? "");
+  const asideWidth = widthOf(aside, fonts.small);
+  const label = shorten(mark.label, fonts.label, room - asideWidth);
+  const note = wrap(mark.note ?? "", fonts.plain, Math.min(room, 340));
+  const wide = Math.max(widthOf(label, fonts.label) + asideWidth, ...note.map((line) => widthOf(line, fonts.plain)));
+  const point = mark.start === mark.end;
+  const x0 = x(mark.start);
+  let x1 = x(mark.end);
+  if (point && style.lasting) {
+    const next = witness.marks.find((other) => other.lane === mark.lane && other.start > mark.start);
+    x1 = next ? x(next.start) : right;
+  }
+  const words = clamp(x0 - (point ? 6 : 0), left, right - wide);
+  const reach = mark.outcome === "unknown" ? right : x1;
+  return { mark, label, aside, note, point, x0, x1, words, from: Math.min(x0, words), to: Math.max(reach, words + wide + 10) };
+}
+
+// stack gives every placed mark its height, and returns the lanes.
+function stack(placed, style, top) {
+  const names = [...new Set(placed.map((p) => p.mark.lane))];
+  if (style.byName) names.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  return names.map((name) => {
+    const own = placed.filter((p) => p.mark.lane === name).sort((a, b) => a.from - b.from);
+    const rows = pack(own, (p) => [p.from, p.to]);
+    const lane = { name, top };
+    for (let row = 0; rows.includes(row); row++) {
+      const inRow = own.filter((_, i) => rows[i] === row);
+      for (const p of inRow) p.y = top + 28;
+      top += 40 + 15 * Math.max(...inRow.map((p) => p.note.length));
+    }
+    return { ...lane, bottom: top };
+  });
+}
+
+function drawMark(p, style, right) {
+  const { mark, x0, x1, y } = p;
+  const half = style.thick ? 6 : 4;
+  const tone = mark.outcome === "fail" || mark.outcome === "unknown" ? "hollow" : style.pale ? "pale" : "";
+  const shapes = {
+    dot: () => svg("circle", { class: "body", cx: x0, cy: y, r: 5 }),
+    diamond: () => path("body", `M${x0 - 7} ${y}l7 -7l7 7l-7 7z`),
+    cross: () => (mark.culprit ? path("body cross", `M${x0 - 5} ${y - 5}l10 10m0 -10l-10 10`) : shapes.dot()),
+  };
+  const when = data.untimed ? "" : `${seconds(mark.start, 6)}${p.point ? "" : ` to ${seconds(mark.end, 6)}`}\n`;
+  return svg("g", { class: mark.culprit ? "act culprit" : "act" },
+    svg("title", {}, `${mark.label}\n${when}${mark.line ? `line ${mark.line} of the history` : ""}`),
+    mark.outcome === "unknown" && path("open", `M${x1} ${y}H${right}`),
+    x1 > x0 && box(`body ${tone}`, x0, y - half, x1 - x0, 2 * half, { rx: 3 }),
+    p.point && shapes[style.point](),
+    text(p.words, y - 16, "halo",
+      svg("tspan", { class: mark.culprit ? "label strong" : "label" }, p.label), svg("tspan", { class: "dim" }, p.aside)),
+    p.note.map((line, i) => text(p.words, y + 16 + 15 * i, mark.culprit ? "halo red" : "halo dim", line)));
+}
+
+// arrow shows that one mark was over before another began.
+function arrow(a, b, labelled) {
+  if (a.mark.outcome === "unknown" || a.mark.end >= b.mark.start) return [];
+  const from = a.point ? a.x0 + 7 : a.x1;
+  const tip = b.x0 - (b.point ? 8 : 2);
+  const turn = Math.max(from, Math.min(tip, b.words) - 18);
+  const gap = `${length(b.mark.start - a.mark.end)} later`;
+  const fits = labelled && !data.untimed && turn - Math.max(from, a.to) > widthOf(gap, fonts.small);
+  return [
+    path("tie", `M${from} ${a.y}H${turn}V${b.y}H${tip - 4}`),
+    path("red", `M${tip} ${b.y}l-7 -4v8z`),
+    fits && text(turn - 4, a.y - 9, "dim end halo", gap),
+  ];
+}
+
+const ties = {
+  none: () => [],
+  sequence: (sides) => sides.slice(1).map((b, i) => arrow(sides[i], b, true)),
+  converge: (sides) => sides.slice(0, -1).map((a, i) => arrow(a, sides.at(-1), i === 0)),
+  difference(sides) {
+    const [a, b] = sides;
+    if (sides.length !== 2 || !a.point || !b.point || a.mark.label === b.mark.label) return ties.sequence(sides);
+    const turn = Math.max(a.x0, Math.min(b.x0, b.words) - 24);
+    const y = (a.y + b.y) / 2;
+    return [
+      path("tie", `M${a.x0} ${a.y}H${turn}V${b.y}H${b.x0}`),
+      svg("circle", { class: "red", cx: turn, cy: y, r: 9 }),
+      path("unequal", `M${turn - 5} ${y - 2}h10m-10 4h10m-3 -8l-4 12`),
+    ];
+  },
+  overlap(sides, top, bottom) {
+    for (const [i, a] of sides.entries()) {
+      const b = sides.slice(i + 1).find((other) => other.mark.lane !== a.mark.lane && Math.min(a.x1, other.x1) > other.x0);
+      if (!b) continue;
+      const end = Math.min(a.x1, b.x1);
+      return [box("clash", b.x0, top, end - b.x0, bottom - top), text((b.x0 + end) / 2, top - 9, "red middle strong", "at the same time")];
+    }
+    return ties.sequence(sides);
+  },
+};
+
+function drawAxis(knots, x, top, bottom, right) {
+  // Enough digits to tell the labelled moments apart.
+  const labelled = [];
+  for (const t of knots) if (!labelled.length || x(t) - x(labelled.at(-1)) > 72) labelled.push(t);
+  const digits = [3, 4, 5].find((d) => new Set(labelled.map((t) => seconds(t, d))).size === labelled.length) ?? 6;
+  return labelled.map((t) => [
+    path("rule", `M${x(t)} ${top}V${bottom + 4}`),
+    text(Math.min(x(t), right - 24), bottom + 13, "dim middle", seconds(t, digits)),
+  ]);
+}
+
+function drawWitness(section, witness) {
+  const frame = $(".picture", section);
+  if (!witness.marks.length) return;
+  const style = pictures[witness.picture] ?? pictures.operations;
+  const width = Math.max(frame.clientWidth, 300);
+  const left = clamp(Math.max(...witness.marks.map((m) => widthOf(m.lane, fonts.label))) + 16, 56, width / 4);
+  const right = width - 6;
+  const margin = Math.min(110, width / 14);
+  const { knots, x } = elastic(witness.marks.flatMap((m) => [m.start, m.end]), left + margin / 2, right - (style.lasting ? 2.5 : 1) * margin);
+
+  const placed = witness.marks.map((mark) => place(mark, witness, style, x, left, right));
+  const top = style.tie === "overlap" ? 18 : 0;
+  const lanes = stack(placed, style, top);
+  const faultsTop = lanes.at(-1).bottom;
+  const faults = witness.faults.map((fault, i) => {
+    const [x0, x1] = [fault.start, fault.end].map((t) => clamp(x(t), left, right));
+    const y = faultsTop + 7 + 22 * i;
+    const label = shorten(fault.summary, fonts.small, right - left - 12);
+    return [
+      i === 0 && text(8, y + 9, "dim", "faults"),
+      box(`fault ${fault.family}`, x0, y, Math.max(x1 - x0, 3), 17, { rx: 3, fill: pattern(fault.family) }, fault.summary),
+      text(Math.min(x0 + 6, right - 6 - widthOf(label, fonts.small)), y + 9, "fault-name halo", label),
+    ];
+  });
+  const bottom = faultsTop + (faults.length ? 9 + 22 * faults.length : 0);
+
+  frame.replaceChildren(svg("svg", { width, height: bottom + (data.untimed ? 2 : 22), role: "img", "aria-label": "The witness. The table below has the same in words." },
+    lanes.map((lane, i) => [
+      i % 2 === 0 && box("band", 0, lane.top, width, lane.bottom - lane.top, { rx: 5 }),
+      text(8, lane.top + 27, "strong", shorten(lane.name, fonts.label, left - 10)),
+    ]),
+    !data.untimed && drawAxis(knots, x, top, bottom, right),
+    faults,
+    ties[style.tie](placed.filter((p) => p.mark.culprit), top, faultsTop),
+    placed.map((p) => drawMark(p, style, right))));
+
+  $(".caption", section).textContent = [
+    style.caption,
+    witness.marks.some((m) => m.outcome === "unknown") && "Dots follow a call that may still take effect.",
+    "The contradiction is in bold red.",
+    data.untimed ? "The file has no clock, so only the order is known." : "Time runs to the right, not to scale.",
+    witness.omitted && `The table has ${number(witness.omitted)} more.`,
+  ].filter(Boolean).join(" ");
+}
+
+// Porcupine's page is its own document, with no access to this one.
+function showPorcupine(witness) {
+  const dialog = $("#porcupine");
+  $("iframe", dialog)?.remove();
+  dialog.showModal();
+  dialog.append(html("iframe", { sandbox: "allow-scripts", title: "Porcupine’s view", srcdoc: witness.porcupine }));
+}

@@ -1,0 +1,78 @@
+package reports
+
+import (
+	"slices"
+
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// campaignPage is what the template of a campaign's index shows.
+type campaignPage struct {
+	Verdict            verdict.Verdict
+	Headline, Sentence string
+	Setting            string
+	Notes              []string
+	Rows               []entryRow
+	// Findings are the groups of runs that nobody expected, and Caught the expected violations.
+	Findings, Caught []finding
+}
+
+type entryRow struct {
+	Name            string
+	Verdict, Expect verdict.Verdict
+	Tally           tally
+	runStrip
+}
+
+// runStrip is a row of small links to runs, and how many more there are.
+type runStrip struct {
+	Shown []Brief
+	More  int
+}
+
+type finding struct {
+	Entry string
+	group
+	runStrip
+}
+
+// strip keeps the gravest runs if there are too many to show.
+func strip(runs []Brief) runStrip {
+	const most = 40
+	if len(runs) <= most {
+		return runStrip{Shown: runs}
+	}
+	runs = slices.Clone(runs)
+	slices.SortStableFunc(runs, func(a, b Brief) int { return gravity(a.Verdict, b.Verdict) })
+	return runStrip{runs[:most], len(runs) - most}
+}
+
+func saveCampaignPage(dir string, c Campaign) error {
+	p := campaignPage{Verdict: c.Judge(), Headline: c.headline(), Setting: c.setting(), Notes: c.notes()}
+	for _, e := range c.Entries {
+		v := c.JudgeEntry(e)
+		p.Rows = append(p.Rows, entryRow{e.Name, v, e.expected(), tallyOf(e.Runs), strip(e.Runs)})
+		if v == verdict.Violation && e.Expect == verdict.Violation {
+			missed := Brief{Verdict: v, Anomaly: "expected violation not found", Summary: "Some run had to fail, and none did: " + tallyOf(e.Runs).String() + "."}
+			p.Findings = append(p.Findings, finding{Entry: e.Name, group: group{Example: missed}})
+		}
+		for _, g := range e.groups() {
+			if f := (finding{e.Name, g, strip(g.Runs)}); g.Example.Verdict == verdict.Violation && e.Expect == verdict.Violation {
+				p.Caught = append(p.Caught, f)
+			} else {
+				p.Findings = append(p.Findings, f)
+			}
+		}
+	}
+	slices.SortStableFunc(p.Rows, func(a, b entryRow) int { return gravity(a.Verdict, b.Verdict) })
+	slices.SortStableFunc(p.Findings, func(a, b finding) int { return gravity(a.Example.Verdict, b.Example.Verdict) })
+
+	runs := c.runs()
+	var ops, faults int
+	for _, run := range runs {
+		ops, faults = ops+run.Ops.OK, faults+run.Faults.Confirmed
+	}
+	p.Sentence = count(len(runs), "run") + " of " + count(len(c.Entries), "target") + ", with " + count(faults, "confirmed fault") +
+		" and " + count(ops, "successful operation") + ": " + tallyOf(runs).String() + "."
+	return savePage(dir, "campaign.html", p)
+}

@@ -1,0 +1,136 @@
+package reports_test
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+func TestNewFolderAtOnce(t *testing.T) {
+	out := filepath.Join(t.TempDir(), "runs")
+	dirs := make([]string, 20)
+	var group sync.WaitGroup
+	for i := range dirs {
+		group.Go(func() {
+			var err error
+			if dirs[i], err = reports.NewFolder(out, "../my node.yaml"); err != nil || filepath.Dir(dirs[i]) != out {
+				t.Errorf("got %q, %v; want a folder in %s", dirs[i], err, out)
+			}
+		})
+	}
+	group.Wait()
+	slices.Sort(dirs)
+	if distinct := len(slices.Compact(dirs)); distinct != 20 {
+		t.Errorf("%d distinct folders; want 20", distinct)
+	}
+	wantText(t, read(t, out, ".gitignore"), "*")
+
+	last, err := reports.NewFolder(out, "")
+	must(t, err)
+	if link, err := os.Readlink(filepath.Join(out, reports.Latest)); link != filepath.Base(last) {
+		t.Errorf("latest is %q, %v; want %s", link, err, last)
+	}
+}
+
+func TestNewFolderSparesAUsersFiles(t *testing.T) {
+	withFile, withLink, working := t.TempDir(), t.TempDir(), t.TempDir()
+	write(t, "mine", withFile, reports.Latest)
+	must(t, os.Symlink("v2", filepath.Join(withLink, reports.Latest)))
+	t.Chdir(working)
+	for _, out := range []string{withFile, withLink, "."} {
+		_, err := reports.NewFolder(out, "paxos")
+		must(t, err)
+		if _, err := os.Stat(filepath.Join(out, ".gitignore")); err == nil {
+			t.Errorf("%s was hidden from git", out)
+		}
+	}
+	wantText(t, read(t, withFile, reports.Latest), "mine")
+	if link, _ := os.Readlink(filepath.Join(withLink, reports.Latest)); link != "v2" {
+		t.Errorf("the user's link now leads to %q", link)
+	}
+}
+
+func TestResultSurvivesAMove(t *testing.T) {
+	dir := t.TempDir()
+	saved := result(agreed, violations[0])
+	saved.Dir, saved.Seed = "/somewhere/else", 1<<64-1
+	must(t, reports.SaveResult(dir, saved))
+	// As a Windows editor would save it.
+	write(t, "\ufeff"+strings.ReplaceAll(read(t, dir, reports.ResultFile), "\n", "\r\n"), dir, reports.ResultFile)
+	loaded, err := reports.LoadResult(dir)
+	must(t, err)
+	saved.Dir, saved.Format = dir, reports.Format
+	if !reflect.DeepEqual(loaded, saved) {
+		t.Errorf("loaded %+v; want %+v", loaded, saved)
+	}
+}
+
+func TestLoadNamesTheCause(t *testing.T) {
+	for text, want := range map[string]string{
+		`{"format": 2, "verdict": 9}`:        "use a newer nemesis",
+		"{\n\"format\": 1,\n\"verdict\"":     "damaged at line 3",
+		"{\"format\": 1,\n\"ops\": \"all\"}": "damaged at line 2",
+		`{"format": 1, "verdict": "fine"}`:   `unknown verdict "fine"`,
+		`{"name": "another tool"}`:           "nemesis did not write it",
+		"":                                   "damaged",
+	} {
+		dir := t.TempDir()
+		write(t, text, dir, reports.ResultFile)
+		_, err := reports.LoadResult(dir)
+		wantError(t, err, reports.ResultFile, want)
+	}
+	if _, err := reports.LoadOptions(t.TempDir()); !errors.Is(err, fs.ErrNotExist) {
+		t.Errorf("got %v for an absent file", err)
+	}
+}
+
+func TestRenderNeedsOnlyTheFolder(t *testing.T) {
+	dir := saveForeign(t, staleMarkup)
+	page, junit := read(t, dir, reports.HTMLFile), read(t, dir, reports.JUnitFile)
+	must(t, os.Remove(filepath.Join(dir, reports.HTMLFile)))
+	must(t, os.Remove(filepath.Join(dir, reports.JUnitFile)))
+	must(t, reports.Render(dir))
+	if read(t, dir, reports.HTMLFile) != page || read(t, dir, reports.JUnitFile) != junit {
+		t.Error("rendering again gave other files")
+	}
+
+	must(t, os.Remove(filepath.Join(dir, reports.HistoryFile)))
+	wantError(t, reports.Render(dir), reports.HistoryFile)
+	if read(t, dir, reports.HTMLFile) != page {
+		t.Error("a failed render spoiled the page")
+	}
+}
+
+func TestDamagedMessagesDoNotCostThePage(t *testing.T) {
+	dir := t.TempDir()
+	write(t, `{"from":"n0","to":"n1","type":"prepare"}`+"\n\n{torn", dir, reports.MessagesFile)
+	must(t, reports.Save(dir, result(violations[0]), nil))
+	wantText(t, read(t, dir, reports.HTMLFile), "messages.jsonl, line 3", `"type":"prepare"`, "Stale read")
+}
+
+func TestAPageNeverCallsAnOutsideFaultWithinTheModel(t *testing.T) {
+	dir, h := t.TempDir(), busyHistory(10)
+	h.Faults[2].Outside = true
+	must(t, reports.Save(dir, result(violations[0]), h))
+	if page := read(t, dir, reports.HTMLFile); strings.Contains(page, "Within the fault model") || !strings.Contains(page, "Outside the target") {
+		t.Error("the page does not say that the run was outside the model")
+	}
+}
+
+func TestOnlyWholeOperationsCountAsDuringFaults(t *testing.T) {
+	// Calls start every 950 ms. Those at 1900, 2850, 4750, 5700, 6650 and 7600 ms lie within faults.
+	dir, h := t.TempDir(), busyHistory(10)
+	h.Faults[4].Confirmed = false // loses 7600
+	h.Ops[3].Return = 3100 * ms   // outlasts the pause
+	must(t, reports.Save(dir, result(verdict.Check{Verdict: verdict.Valid}), h))
+	wantText(t, read(t, dir, reports.HTMLFile), "under 4 confirmed faults", " 4 of them while a fault was in force")
+}
