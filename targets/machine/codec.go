@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"reflect"
 	"strconv"
+
+	"github.com/nemesis/nemesis/history"
 )
 
 // Codec turns an algorithm's bodies into JSON objects with a "type" field, and back.
@@ -26,15 +28,11 @@ func (c Codec) Encode(body Body) []byte {
 	if c.types[body.Type()] != reflect.TypeOf(body) {
 		panic(fmt.Sprintf("%T is not the type that Algorithm.Bodies lists for %q", body, body.Type()))
 	}
-	fields, err := json.Marshal(body)
-	if err != nil {
-		panic(err)
-	}
-	return Typed(body.Type(), fields)
+	return Typed(body.Type(), history.ValueOf(body))
 }
 
 // Typed returns a JSON object with a "type" field put first.
-func Typed(name string, object []byte) []byte {
+func Typed(name string, object history.Value) []byte {
 	out := make([]byte, 0, len(name)+len(object)+len(`"type":"",`))
 	out = strconv.AppendQuote(append(out, `{"type":`...), name)
 	if len(object) > len("{}") {

@@ -216,7 +216,7 @@ func (n *node) do(event func(*machine.Step)) {
 		n.log.keep()
 	}
 	for _, r := range s.Reports {
-		n.emit(protocol.Harness, machine.Typed(r.F, []byte(r.Value)))
+		n.emit(protocol.Harness, machine.Typed(r.F, r.Value))
 	}
 	for _, m := range s.Sends {
 		if m.To == n.config.Self {
