@@ -18,9 +18,9 @@ var bugs = []machine.Bug{
 	machine.Plant("half-quorum", "a coordinator waits for n/2 estimates, not a majority", newNode, func(n *node) {
 		n.quorum = len(n.Nodes) / 2
 	}),
-	machine.Plant("volatile-round", "the round is not saved: a restarted node goes on from its timestamp", newNode, func(n *node) {
+	machine.Plant("volatile-round", "the round is not saved: a restarted node begins again at round 1", newNode, func(n *node) {
 		n.persist = func(s *machine.Step, st state) {
-			st.Round = st.Timestamp
+			st.Round = 0
 			s.Save(st)
 		}
 	}),
