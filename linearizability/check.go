@@ -1,0 +1,169 @@
+// Package linearizability owns one question: can the operations of a history be
+// put in one order that respects real time and that a model allows?
+//
+// Registers, lists and sets have procedures of their own, which are much faster
+// than porcupine's search. None is trusted alone. The order behind a pass is
+// replayed through the porcupine model, and porcupine judges the small witness
+// behind a violation. Porcupine decides everything else.
+package linearizability
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// Name is the name of the check.
+const Name = "linearizability"
+
+// The default budgets.
+const (
+	DefaultTime   = 60 * time.Second
+	DefaultMemory = 1 << 30
+)
+
+// Options say how to judge a history. The zero value suits most.
+type Options struct {
+	// Model is what each key holds. If it is empty, the operations say.
+	Model Model
+	// Custom is a porcupine model to use in place of Model.
+	Custom *Custom
+	// Initial is the first value of a Register or a KV string.
+	Initial history.Value
+	// Porcupine leaves the verdict to plain porcupine.
+	Porcupine bool
+	// Time and Memory, in bytes, limit the searches. The procedures that need no
+	// search always finish, and making evidence may take up to a second more.
+	Time   time.Duration
+	Memory int64
+}
+
+// Check judges every operation of h, each key by itself. An operation that the
+// model does not know is an error, so leave those out of a mixed history.
+// Running out of budget, or the end of ctx, is inconclusive.
+func Check(ctx context.Context, h *history.History, o Options) verdict.Check {
+	o.Time, o.Memory = cmp.Or(o.Time, DefaultTime), cmp.Or(o.Memory, DefaultMemory)
+	j := &judge{ctx: ctx, h: h, Options: o}
+	if err := j.judge(); err != nil {
+		return verdict.Check{Name: Name, Verdict: verdict.Error, Summary: sentence(err.Error())}
+	}
+	return j.result()
+}
+
+// judge is the state of one Check.
+type judge struct {
+	Options
+	ctx      context.Context
+	h        *history.History
+	deadline time.Time
+
+	keys, operations int
+	pending          []*attempt
+	// first is the earliest violation, and broken counts the keys known to have one.
+	first        *attempt
+	broken, lost int
+	// untested says why a pass would mean nothing.
+	untested string
+}
+
+// attempt is the work on one key.
+type attempt struct {
+	object
+	answer
+	// tried is the longest time in which a search did not finish, and limit is what ended it.
+	tried time.Duration
+	limit limit
+}
+
+func (j *judge) judge() error {
+	for i := range j.h.Ops {
+		if op := &j.h.Ops[i]; op.Outcome == history.OK && op.Return < op.Call {
+			return fmt.Errorf("%sthe %s returns before it is called", lineOf(op), op.F)
+		}
+	}
+	objects, err := j.objects()
+	if err != nil {
+		return err
+	}
+	// The cheap procedures go first on every key, so that no search can starve them.
+	for obj, err := range objects {
+		if err != nil {
+			return err
+		}
+		j.keys++
+		j.operations += len(obj.base().ops)
+		a := &attempt{object: obj}
+		if !j.Porcupine && j.ctx.Err() == nil {
+			a.answer = obj.shortcut()
+		}
+		if err := j.record(a); err != nil {
+			return err
+		}
+	}
+	j.deadline = time.Now().Add(j.Time)
+	// A short first round lets the easy keys pass the hard ones. The next shares
+	// out the rest of the time, and the last one what that left over.
+	for _, most := range []time.Duration{250 * time.Millisecond, j.Time, j.Time} {
+		if err := j.round(most); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *judge) round(most time.Duration) error {
+	attempts := j.pending
+	j.pending = nil
+	for i, a := range attempts {
+		share := time.Until(j.deadline)
+		if len(attempts) > 1 {
+			share = min(share/time.Duration(len(attempts)-i), most)
+		}
+		if j.first == nil && j.ctx.Err() == nil && a.limit != outOfMemory && share > a.tried {
+			b := j.budget(share)
+			if j.Porcupine && j.Custom == nil {
+				a.answer = a.base().byPorcupine(b)
+			} else {
+				a.answer = a.search(b)
+			}
+			a.tried, a.limit = share, b.reached
+		}
+		if err := j.record(a); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (j *judge) budget(d time.Duration) *budget {
+	return &budget{ctx: j.ctx, deadline: time.Now().Add(d), memory: j.Memory}
+}
+
+func (j *judge) record(a *attempt) error {
+	p := a.base()
+	switch a.verdict {
+	case verdict.Error:
+		return a.err
+	case verdict.Inconclusive:
+		j.pending = append(j.pending, a)
+	case verdict.Violation:
+		j.broken++
+		j.lost += a.lost
+		if j.first == nil || a.at < j.first.at {
+			j.first = a
+		}
+	case verdict.Valid:
+		j.untested = cmp.Or(j.untested, p.untested)
+		if a.porcupine {
+			break
+		}
+		if err := p.replay(a.order); err != nil {
+			return p.contradiction("the fast procedure found an order, but " + err.Error())
+		}
+	}
+	return nil
+}

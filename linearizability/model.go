@@ -1,0 +1,168 @@
+package linearizability
+
+import (
+	"fmt"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/nemesis/nemesis/history"
+)
+
+// Model is the kind of object that each key holds.
+type Model string
+
+// The models.
+const (
+	// Register has read, write and cas, and starts at null.
+	Register Model = "register"
+	// List has append, and a read that returns every element in order.
+	List Model = "list"
+	// KV has get, put and append on a string that starts empty.
+	KV Model = "kv"
+	// Mutex has acquire and release, and starts free.
+	Mutex Model = "mutex"
+	// Set has add, and a read that returns every element.
+	Set Model = "set"
+)
+
+// Models lists the models.
+func Models() []Model { return []Model{Register, List, KV, Mutex, Set} }
+
+// kinds maps the names of functions to what they do.
+var kinds = map[string]kind{
+	history.Read: read, "get": read,
+	history.Write: write, "put": write,
+	history.CAS: swap, "compare-and-set": swap,
+	history.Append: extend,
+	history.Add:    add,
+	"acquire":      acquire, "lock": acquire,
+	"release": release, "unlock": release,
+}
+
+var (
+	allowed = map[Model][]kind{
+		Register: {read, write, swap},
+		List:     {read, extend},
+		KV:       {read, write, extend},
+		Mutex:    {acquire, release},
+		Set:      {read, add},
+	}
+	functions = map[Model]string{
+		Register: "read, write and cas",
+		List:     "read and append",
+		KV:       "get, put and append",
+		Mutex:    "acquire and release",
+		Set:      "read and add",
+	}
+)
+
+// recognise picks the model that the operations suggest.
+func recognise(ops []history.Op) Model {
+	var has [kindCount]bool
+	// Reads and writes alone are a register's, unless get and put say that a missing key is "".
+	allStrings, emptyString, arrays := true, false, false
+	for i := range ops {
+		op := &ops[i]
+		k := kinds[op.F]
+		has[k] = true
+		if k != read {
+			allStrings = allStrings && isString(op.Input)
+		} else if op.Outcome == history.OK && op.Output != history.Null {
+			allStrings = allStrings && isString(op.Output)
+			emptyString = emptyString || op.F == "get" && op.Output == `""`
+			arrays = arrays || op.Output.IsArray()
+		}
+	}
+	switch {
+	case has[acquire] || has[release]:
+		return Mutex
+	case has[add]:
+		return Set
+	case has[extend] && (arrays || !allStrings):
+		return List
+	case has[extend], allStrings && emptyString && !has[swap]:
+		return KV
+	}
+	return Register
+}
+
+func isString(v history.Value) bool { return strings.HasPrefix(string(v), `"`) }
+
+// objects yields each key's object in turn, so that only the undecided ones stay in memory.
+func (j *judge) objects() (iter.Seq2[object, error], error) {
+	if j.Custom != nil {
+		return j.Custom.objects(j.h)
+	}
+	if j.Model == "" {
+		j.Model = recognise(j.h.Ops)
+	}
+	mine, ok := allowed[j.Model]
+	if !ok {
+		return nil, fmt.Errorf("unknown model %q: use register, list, kv, mutex or set", j.Model)
+	}
+	if j.Initial != "" && j.Model != Register && j.Model != KV {
+		return nil, fmt.Errorf("an initial value applies to the register and kv models, not to %s", j.Model)
+	}
+	for i := range j.h.Ops {
+		op := &j.h.Ops[i]
+		if k, ok := kinds[op.F]; !ok {
+			return nil, fmt.Errorf("%sno model knows the function %q; they know read, write, cas, get, put, append, add, acquire and release", lineOf(op), brief(op.F))
+		} else if !slices.Contains(mine, k) {
+			return nil, fmt.Errorf("%sthe %s model has no %s, only %s", lineOf(op), j.Model, op.F, functions[j.Model])
+		}
+	}
+	parts, err := byKey(j.h)
+	if err != nil {
+		return nil, err
+	}
+	return func(yield func(object, error) bool) {
+		for _, p := range parts {
+			if !yield(compile(j.Model, p, j.Initial)) {
+				return
+			}
+		}
+	}, nil
+}
+
+func compile(m Model, p part, initial history.Value) (object, error) {
+	switch m {
+	case List:
+		return newList(p)
+	case KV:
+		return newKV(p, initial)
+	case Mutex:
+		return newMutex(p), nil
+	case Set:
+		return newSet(p)
+	}
+	return newRegister(p, initial)
+}
+
+// byKey splits a history, with the keys in the order of their first use.
+func byKey(h *history.History) ([]part, error) {
+	var parts []part
+	var keyless *history.Op
+	index, keyed := map[history.Value]int{}, false
+	for i := range h.Ops {
+		op := &h.Ops[i]
+		if op.Outcome != history.OK && kinds[op.F] == read {
+			continue
+		}
+		k, ok := index[op.Key]
+		if !ok {
+			k, index[op.Key] = len(parts), len(parts)
+			parts = append(parts, part{h: h})
+			if op.Key == "" {
+				keyless = op
+			} else {
+				parts[k].subject, keyed = "key "+brief(op.Key), true
+			}
+		}
+		parts[k].members = append(parts[k].members, int32(i))
+	}
+	if keyed && keyless != nil {
+		return nil, fmt.Errorf("%sthis %s has no key, though other operations have one", lineOf(keyless), keyless.F)
+	}
+	return parts, nil
+}

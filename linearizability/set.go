@@ -1,0 +1,214 @@
+package linearizability
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/anishathalye/porcupine"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// set is a key that only gains elements. Its reads, sorted by size, must each
+// contain the one before, and that gives the order of everything.
+type set struct {
+	part
+	collection collection
+	// reads has the elements of each read, sorted. A read's in is an index into it.
+	reads [][]int32
+}
+
+func newSet(p part) (*set, error) {
+	s := &set{part: p}
+	var t table
+	err := s.load(func(from *history.Op, to *op) (bool, error) {
+		if to.kind == add && from.Input == "" {
+			return false, errNoElement
+		} else if to.kind == add {
+			to.out = t.id(from.Input)
+			return true, nil
+		}
+		v, err := contents(from, Set)
+		var elements []int32
+		for element := range v.Elements() {
+			elements = append(elements, t.id(element))
+		}
+		slices.Sort(elements)
+		to.in, s.reads = int32(len(s.reads)), append(s.reads, slices.Compact(elements))
+		return true, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.collection = collection{part: &s.part, model: Set, values: t.values}
+	s.mergeAdds()
+	s.model = porcupine.Model{
+		Init: func() any { return &members{} },
+		Step: s.step,
+		Hash: func(state any) uint64 { return state.(*members).hash },
+		// Porcupine compares only states that the same operations led to, and adds commute.
+		Equal:         func(a, b any) bool { return a.(*members).hash == b.(*members).hash },
+		DescribeState: s.describe,
+	}
+	if last, ok := s.lastRead(); !ok || slices.ContainsFunc(s.ops, func(o op) bool { return o.kind == add && !o.maybe && o.ret >= last.call }) {
+		s.untested = "no read succeeded after the last acknowledged add, so a lost write could go unseen"
+	}
+	return s, nil
+}
+
+// mergeAdds makes all the adds of one element one, from the first call to the first return. Only the first to happen has an effect.
+func (s *set) mergeAdds() {
+	adder := filled(len(s.collection.values), int32(none))
+	merged := s.ops[:0]
+	for _, o := range s.ops {
+		if o.kind == add && adder[o.out] != none {
+			if first := &merged[adder[o.out]]; o.ret < first.ret {
+				first.ret, first.maybe, first.src = o.ret, false, o.src
+			}
+			continue
+		}
+		if o.kind == add {
+			adder[o.out] = int32(len(merged))
+		}
+		merged = append(merged, o)
+	}
+	s.ops, s.collection.adder = merged, adder
+}
+
+// members is the state of a set: its latest element, and the state before that.
+type members struct {
+	previous *members
+	element  int32
+	size     int
+	hash     uint64
+}
+
+func (s *set) step(state, input, _ any) (bool, any) {
+	m, o := state.(*members), input.(*op)
+	if o.kind == add {
+		return true, &members{m, o.out, m.size + 1, m.hash + scramble(o.out)}
+	}
+	same := m.size == len(s.reads[o.in])
+	for ; same && m.size > 0; m = m.previous {
+		_, same = slices.BinarySearch(s.reads[o.in], m.element)
+	}
+	return same, state
+}
+
+func (s *set) describe(state any) string {
+	var elements []string
+	for m := state.(*members); m.size > 0; m = m.previous {
+		elements = append(elements, brief(s.collection.values[m.element]))
+	}
+	slices.Reverse(elements)
+	return fmt.Sprint(elements)
+}
+
+func (s *set) lastRead() (op, bool) {
+	for _, o := range slices.Backward(s.ops) {
+		if o.kind == read {
+			return o, true
+		}
+	}
+	return op{}, false
+}
+
+func (s *set) search(*budget) answer { return s.shortcut() }
+
+func (s *set) shortcut() answer {
+	if a, found := s.lostWrites(); found {
+		return a
+	}
+	c := &s.collection
+	var readers []int32
+	for i, o := range s.ops {
+		if o.kind == read {
+			readers = append(readers, int32(i))
+		}
+	}
+	slices.SortStableFunc(readers, func(a, b int32) int { return cmp.Compare(len(s.reads[s.ops[a].in]), len(s.reads[s.ops[b].in])) })
+	// The elements that the nth read adds to the one before have rank 2n-1, and it has rank 2n.
+	rank := make([]int, len(s.ops))
+	seen := 0
+	for n, i := range readers {
+		o := s.ops[i]
+		for _, element := range s.reads[o.in] {
+			if c.adder[element] == none {
+				return c.phantom(o, c.values[element])
+			}
+			if rank[c.adder[element]] == 0 {
+				rank[c.adder[element]] = 2*n + 1
+				seen++
+			}
+		}
+		if seen > len(s.reads[o.in]) {
+			rival := s.ops[readers[n-1]]
+			return violation(max(o.ret, rival.ret), func() *witness { return s.incomparable(rival, o) })
+		}
+		rank[i] = 2*n + 2
+	}
+	return c.order(rank, 2*len(readers)+1)
+}
+
+func (s *set) incomparable(a, b op) *witness {
+	c := &s.collection
+	if b.call < a.call {
+		a, b = b, a
+	}
+	if a.ret < b.call {
+		return c.missed(a, b, false)
+	}
+	x, y := c.onlyIn(a, b), c.onlyIn(b, a)
+	w := c.cut("reads disagree", []history.Value{x, y}, a, b)
+	w.summary = fmt.Sprintf("%s, with %s and without %s, but %s, with %[3]s and without %[2]s", c.reading(a), brief(x), brief(y), c.reading(b))
+	w.blame(a, "lacks "+brief(y))
+	w.blame(b, "lacks "+brief(x))
+	return w
+}
+
+// lostWrites counts the acknowledged adds that the last read lacks.
+func (s *set) lostWrites() (answer, bool) {
+	last, ok := s.lastRead()
+	if !ok {
+		return answer{}, false
+	}
+	var lost []op
+	acknowledged := 0
+	for _, o := range s.ops {
+		if o.kind == add && o.ret < last.call {
+			acknowledged++
+			if _, there := slices.BinarySearch(s.reads[last.in], o.out); !there {
+				lost = append(lost, o)
+			}
+		}
+	}
+	a := violation(last.ret, func() *witness { return s.lostWitness(last, lost, acknowledged) })
+	a.lost = len(lost)
+	return a, len(lost) > 0
+}
+
+func (s *set) lostWitness(last op, lost []op, acknowledged int) *witness {
+	c := &s.collection
+	// An even sample shows over what time writes were lost.
+	sample := make([]op, min(len(lost), maxWitness-1))
+	keep := make([]history.Value, len(sample))
+	for i := range sample {
+		sample[i] = lost[i*(len(lost)-1)/max(len(sample)-1, 1)]
+		keep[i] = c.values[sample[i].out]
+	}
+	w := c.cut("lost write", keep, last)
+	w.picture = verdict.LostWrites
+	first, final := s.source(lost[0]), s.source(lost[len(lost)-1])
+	which, were := s.noun(lost[0])+s.at(first, first.Return), "was"
+	if len(lost) > 1 {
+		which, were = fmt.Sprintf("them, from %s to %s%s", which, s.noun(lost[len(lost)-1]), s.at(final, final.Return)), "were"
+	}
+	w.summary = fmt.Sprintf("%s of %s %s lost: %s without %s", thousands(len(lost)), count(acknowledged, "acknowledged write"), were, c.reading(last), which)
+	for _, o := range sample {
+		w.blame(o, "acknowledged, then lost")
+	}
+	w.blame(last, "lacks "+count(len(lost), "acknowledged write"))
+	return w
+}

@@ -1,0 +1,167 @@
+package linearizability
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/nemesis/nemesis/history"
+)
+
+func sentence(text string) string {
+	first, size := utf8.DecodeRuneInString(text)
+	return string(unicode.ToUpper(first)) + text[size:] + "."
+}
+
+// count is "1 key" or "2,000 keys".
+func count(n int, thing string) string {
+	if n != 1 {
+		thing += "s"
+	}
+	return thousands(n) + " " + thing
+}
+
+func thousands(n int) string {
+	if n < 1000 {
+		return strconv.Itoa(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
+
+func inWords(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
+	}
+	return strings.Join(items, "")
+}
+
+// brief shortens a long value. It keeps both ends, since appends differ at the last.
+func brief[T ~string](v T) string {
+	const end = 24
+	if len(v) <= 2*end+10 {
+		return strings.ToValidUTF8(string(v), "\uFFFD")
+	}
+	return strings.ToValidUTF8(string(v[:end]+"…"+v[len(v)-end:]), "")
+}
+
+func lineOf(op *history.Op) string {
+	if op.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("line %d: ", op.Line)
+}
+
+// label is an operation in a picture: "write 17", "cas 3 → 4".
+func label(op *history.Op) string {
+	in, out := brief(op.Input), brief(op.Output)
+	switch kinds[op.F] {
+	case read:
+		return strings.TrimSpace(op.F + " " + out)
+	case write, extend, add:
+		return op.F + " " + in
+	case acquire, release:
+		return op.F
+	case swap:
+		from, to, _ := op.Input.Pair()
+		text := fmt.Sprintf("cas %s → %s", brief(from), brief(to))
+		if op.Mismatch && out != "" {
+			return text + " refused, saw " + out
+		} else if op.Mismatch {
+			return text + " refused"
+		}
+		return text
+	}
+	text := op.F
+	if op.Input != "" && op.Input != history.Null {
+		text += " " + in
+	}
+	if op.Output != "" {
+		text += " → " + out
+	}
+	return text
+}
+
+func (p *part) who(op *history.Op) string {
+	return fmt.Sprintf("client %d%s", op.Process, node(" on ", op))
+}
+
+func node(preposition string, op *history.Op) string {
+	if op.Node == "" {
+		return ""
+	}
+	return preposition + brief(op.Node)
+}
+
+// at is " at 3.214s", or " (line 7)" if the history has no clock.
+func (p *part) at(op *history.Op, t time.Duration) string {
+	if p.h.Untimed {
+		return fmt.Sprintf(" (line %d)", op.Line)
+	}
+	return fmt.Sprintf(" at %.3fs", t.Seconds())
+}
+
+// noun is "client 2's write of 9 on n1".
+func (p *part) noun(o op) string {
+	op := p.source(o)
+	what := label(op)
+	switch kinds[op.F] {
+	case read:
+		what = "read of " + brief(op.Output)
+	case write, extend, add:
+		what = op.F + " of " + brief(op.Input)
+	case swap:
+		from, to, _ := op.Input.Pair()
+		what = fmt.Sprintf("compare-and-set from %s to %s", brief(from), brief(to))
+	}
+	return fmt.Sprintf("client %d's %s%s", op.Process, what, node(" on ", op))
+}
+
+// deed is "read 7 from n2". Its verb fits both "client 4 ..." and "client 4 had ...", given the participle of write.
+func deed(op *history.Op, wrote string) string {
+	in, on := brief(op.Input), node(" on ", op)
+	switch kinds[op.F] {
+	case read:
+		return "read " + brief(cmp.Or(op.Output, history.Null)) + node(" from ", op)
+	case write:
+		return wrote + " " + in + on
+	case extend:
+		return "appended " + in + on
+	case add:
+		return "added " + in + on
+	case acquire:
+		return "acquired the lock" + on
+	case release:
+		return "released the lock" + on
+	case swap:
+		from, to, _ := op.Input.Pair()
+		if op.Mismatch && op.Output != "" {
+			return fmt.Sprintf("found %s in a compare-and-set%s", brief(op.Output), on)
+		} else if op.Mismatch {
+			return fmt.Sprintf("heard%s that the value was not %s", node(" from ", op), brief(from))
+		}
+		return fmt.Sprintf("changed %s to %s with a compare-and-set%s", brief(from), brief(to), on)
+	}
+	return "completed " + label(op) + on
+}
+
+// began is the later side of a contradiction, with the time of its call: "client 4 read 7 from n2 at 3.214s".
+func (p *part) began(o op) string {
+	op := p.source(o)
+	return fmt.Sprintf("client %d %s%s", op.Process, deed(op, "wrote"), p.at(op, op.Call))
+}
+
+// hadDone is the earlier side, with the time of its return: "client 2 had already written 9 on n1 at 3.100s".
+func (p *part) hadDone(o op) string {
+	op := p.source(o)
+	return fmt.Sprintf("client %d had already %s%s", op.Process, deed(op, "written"), p.at(op, op.Return))
+}
+
+// calledLater ends a sentence about a value that was seen too soon.
+func (p *part) calledLater(o op) string {
+	op := p.source(o)
+	return fmt.Sprintf("before %s was even called%s", p.noun(o), p.at(op, op.Call))
+}
