@@ -36,10 +36,11 @@ type line struct {
 type Recorder struct {
 	start time.Time
 
-	mu   sync.Mutex
-	enc  *json.Encoder
-	last time.Duration
-	err  error
+	mu     sync.Mutex
+	enc    *json.Encoder
+	last   time.Duration
+	err    error
+	closed bool
 }
 
 // NewRecorder starts a history, and its clock.
@@ -62,6 +63,13 @@ func (r *Recorder) Err() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	return r.err
+}
+
+// Close ends the history. Events that come later are stamped and not written.
+func (r *Recorder) Close() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.closed = true
 }
 
 // Invoke records a call, before it is sent, and stamps op.Call.
@@ -115,7 +123,7 @@ func (r *Recorder) write(l line) time.Duration {
 	defer r.mu.Unlock()
 	r.last = max(r.Now(), r.last+1)
 	l.Time = r.last
-	if r.err == nil {
+	if r.err == nil && !r.closed {
 		r.err = r.enc.Encode(l)
 	}
 	return l.Time

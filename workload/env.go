@@ -39,6 +39,8 @@ type Env struct {
 type Trouble struct {
 	// Fault is the ID of a fault that cuts off or pauses the node, or is just about to. 0 is none.
 	Fault int
+	// ReadsOnly says that the fault wants the node to get nothing but reads.
+	ReadsOnly bool
 	// Down says that the node is dead.
 	Down bool
 	// Recoveries counts the faults that have ended, on any node.

@@ -99,9 +99,14 @@ func (s *Session) record(r Request, call func() (Reply, error)) history.Op {
 // Unanswered is the error text of a call that ran out of time.
 const Unanswered = "timed out"
 
-func (s *Session) attempt(ctx context.Context, r Request) (Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, s.Timeout)
+// grace is how long a call may go on after its phase has ended, so that a run
+// with no faults does not end in a round of unknown outcomes.
+const grace = 100 * time.Millisecond
+
+func (s *Session) attempt(phase context.Context, r Request) (Reply, error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(phase), s.Timeout)
 	defer cancel()
+	defer context.AfterFunc(phase, func() { time.AfterFunc(grace, cancel) })()
 	if s.client == nil {
 		client, err := s.env.Open(ctx, s.node)
 		if err != nil {

@@ -1,0 +1,113 @@
+package workload
+
+import (
+	"context"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+)
+
+// router decides which node each client talks to. One client stays with each
+// node whatever happens, since a node that is cut off is where stale answers
+// come from. The others drift to the nodes that answer, since a follower may
+// refuse everything.
+type router struct {
+	env *Env
+
+	mu sync.Mutex
+	// serving are the nodes whose latest answer to a mutation was a success.
+	serving []string
+}
+
+func newRouter(env *Env) *router { return &router{env: env} }
+
+func (r *router) note(op history.Op) {
+	if op.F == history.Read && op.Outcome == history.OK {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.serving = slices.DeleteFunc(r.serving, func(node string) bool { return node == op.Node })
+	if op.Outcome == history.OK {
+		r.serving = append(r.serving, op.Node)
+	}
+}
+
+// likely returns a node that will probably answer.
+func (r *router) likely(rng *rand.Rand) string {
+	r.mu.Lock()
+	nodes := slices.Clone(r.serving)
+	r.mu.Unlock()
+	avoid := func(node string) bool {
+		trouble := r.env.Trouble(node)
+		return trouble.Down || trouble.ReadsOnly
+	}
+	if nodes = slices.DeleteFunc(nodes, avoid); len(nodes) == 0 {
+		nodes = slices.DeleteFunc(slices.Clone(r.env.Nodes), avoid)
+	}
+	if len(nodes) == 0 {
+		nodes = r.env.Nodes
+	}
+	return nodes[rng.IntN(len(nodes))]
+}
+
+// insist repeats a read, on one node after another, until it succeeds or ctx ends.
+func (r *router) insist(ctx context.Context, s *Session, rng *rand.Rand, request Request) bool {
+	for ctx.Err() == nil {
+		op := s.Do(ctx, request)
+		if op.Outcome == history.OK {
+			return true
+		}
+		r.note(op)
+		s.MoveTo(r.likely(rng))
+		Sleep(ctx, r.backOff())
+	}
+	return false
+}
+
+// backOff keeps refused clients from using up the rate.
+func (r *router) backOff() time.Duration { return min(r.env.Scale/8, 200*time.Millisecond) }
+
+// routed is a client of the load.
+type routed struct {
+	*Session
+	router *router
+	rng    *rand.Rand
+	stays  bool
+}
+
+func (r *router) client(i int, rng *rand.Rand) *routed {
+	nodes := r.env.Nodes
+	return &routed{
+		Session: r.env.Session(nodes[i%len(nodes)]), router: r, rng: rng,
+		stays: i < min(len(nodes), r.env.Concurrency-1),
+	}
+}
+
+// place picks the node for the next call, and returns its trouble. Drifting
+// clients leave a node that may get only reads, or nobody would write.
+func (c *routed) place() Trouble {
+	trouble := c.env.Trouble(c.node)
+	if trouble.ReadsOnly && !c.stays {
+		c.MoveTo(c.router.likely(c.rng))
+		trouble = c.env.Trouble(c.node)
+	}
+	return trouble
+}
+
+// after takes in how a call ended.
+func (c *routed) after(ctx context.Context, op history.Op) {
+	c.router.note(op)
+	if op.Outcome == history.OK {
+		return
+	}
+	if !c.stays {
+		c.MoveTo(c.router.likely(c.rng))
+	}
+	if op.Error != Unanswered {
+		Sleep(ctx, c.router.backOff())
+	}
+}

@@ -1,0 +1,170 @@
+package workload
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+
+	"github.com/nemesis/nemesis/consensus"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/linearizability"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// Register reads, writes and compares-and-sets unique values on rotating keys.
+var Register = Workload{
+	Name:    "register",
+	Summary: "read, write and compare-and-set unique values on rotating keys (Maelstrom's lin-kv)",
+	Start:   func(env *Env) Driver { return newStore(env, history.Write, 120) },
+	Check:   checkStore(linearizability.Register),
+}
+
+// Append adds unique elements to lists, so that a read shows every lost or doubled write.
+var Append = Workload{
+	Name:    "append",
+	Summary: "append unique elements to lists and read them, which shows lost and doubled writes",
+	Start:   func(env *Env) Driver { return newStore(env, history.Append, 60) },
+	Check:   checkStore(linearizability.List),
+}
+
+// store drives a key-value store whose mutation is a write or an append.
+type store struct {
+	env      *Env
+	mutation string
+	keys     *keys
+	router   *router
+	// Each seed has its own mix: the share of reads, and of mutations that are retried.
+	reads, retries float64
+}
+
+func newStore(env *Env, mutation string, callsPerKey int) *store {
+	rng := env.Rand(-1)
+	s := &store{
+		env: env, mutation: mutation, router: newRouter(env),
+		keys:  newKeys(1+rng.IntN(4), callsPerKey),
+		reads: 0.35 + 0.25*rng.Float64(),
+	}
+	if env.Deduplicates {
+		s.retries = 0.2 + 0.6*rng.Float64()
+	}
+	return s
+}
+
+func (s *store) Load(ctx context.Context) {
+	s.env.Clients(func(i int) {
+		rng := s.env.Rand(i)
+		client := s.router.client(i, rng)
+		defer client.Close()
+		recoveries := 0
+		for s.env.Pace(ctx) {
+			trouble := client.place()
+			// A blind write just after a recovery would hide what the fault lost.
+			mustRead := trouble.ReadsOnly || trouble.Recoveries != recoveries
+			op := s.call(ctx, client.Session, rng, s.next(rng, mustRead))
+			if op.Outcome == history.OK {
+				recoveries = trouble.Recoveries
+			}
+			client.after(ctx, op)
+		}
+	})
+}
+
+func (s *store) next(rng *rand.Rand, mustRead bool) Request {
+	const canaries = 0.03 // the share of calls that go to keys which are not in use
+	if mustRead || rng.Float64() < s.reads {
+		if rng.Float64() < 4*canaries {
+			return Request{F: history.Read, Key: s.keys.recent(rng)}
+		}
+		key, _ := s.keys.hot(rng)
+		return Request{F: history.Read, Key: key}
+	}
+	value := history.Int(s.env.Unique())
+	if rng.Float64() < canaries {
+		return Request{F: s.mutation, Key: s.keys.fresh(), Value: value}
+	}
+	key, last := s.keys.hot(rng)
+	if s.mutation == history.Write && last != history.Null && rng.IntN(2) == 0 {
+		return Request{F: history.CAS, Key: key, Value: "[" + last + "," + value + "]"}
+	}
+	return Request{F: s.mutation, Key: key, Value: value}
+}
+
+func (s *store) call(ctx context.Context, session *Session, rng *rand.Rand, r Request) history.Op {
+	var op history.Op
+	if r.F != history.Read && rng.Float64() < s.retries {
+		home := session.Node()
+		op = session.Retry(ctx, r, s.router.likely(rng), s.router.likely(rng))
+		session.MoveTo(home)
+	} else {
+		op = session.Do(ctx, r)
+	}
+	if op.Outcome != history.Fail {
+		s.keys.used(r.Key, valueAfter(r, op))
+	}
+	return op
+}
+
+// valueAfter is what a register held just after an operation, or empty if that is not known.
+func valueAfter(r Request, op history.Op) history.Value {
+	switch {
+	case op.Outcome != history.OK:
+		return ""
+	case r.F == history.Read || op.Mismatch:
+		return op.Output
+	case r.F == history.CAS:
+		_, to := r.Swap()
+		return to
+	}
+	return r.Value
+}
+
+// Probe writes to a key of its own, so that it hides nothing from the final reads.
+func (s *store) Probe(ctx context.Context, session *Session) history.Op {
+	op := session.Do(ctx, Request{F: s.mutation, Key: s.keys.probe(), Value: history.Int(s.env.Unique())})
+	s.router.note(op)
+	return op
+}
+
+func (s *store) Final(ctx context.Context) bool {
+	var taken, missed atomic.Int64
+	var wg sync.WaitGroup
+	count := s.keys.count()
+	for i := range max(s.env.Concurrency, len(s.env.Nodes)) {
+		wg.Go(func() {
+			rng := s.env.Rand(i)
+			session := s.env.Session(s.env.Nodes[i%len(s.env.Nodes)])
+			defer session.Close()
+			for key := taken.Add(1) - 1; key < count; key = taken.Add(1) - 1 {
+				if !s.router.insist(ctx, session, rng, Request{F: history.Read, Key: history.Int(key)}) {
+					missed.Add(1)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
+	return missed.Load() == 0
+}
+
+func checkStore(model linearizability.Model) func(context.Context, *history.History, Params) []verdict.Check {
+	return func(ctx context.Context, h *history.History, p Params) []verdict.Check {
+		check := linearizability.Check(ctx, h, linearizability.Options{Model: model, Porcupine: p.Porcupine})
+		return append([]verdict.Check{demandWrites(check, h)}, consensus.Log(h)...)
+	}
+}
+
+// demandWrites takes back a pass if the load changed nothing: a store that only
+// ever says "empty" is linearizable.
+func demandWrites(check verdict.Check, h *history.History) verdict.Check {
+	calm, hasCalm := h.Phase(history.Calm)
+	for _, op := range h.Ops {
+		if op.Outcome == history.OK && op.F != history.Read && !op.Mismatch && (!hasCalm || op.Call < calm.Start) {
+			return check
+		}
+	}
+	if check.Verdict == verdict.Valid {
+		check.Verdict, check.Summary = verdict.Inconclusive, "No write succeeded during the load, so there was nothing to lose."
+	}
+	return check
+}
