@@ -59,6 +59,9 @@ type Model struct {
 	Forgeable []cluster.Forgeable
 }
 
+// Settle is about how long after a fault its effects have all shown.
+func (m Model) Settle() time.Duration { return max(3*m.Scale, m.Quiet+m.Scale, 200*time.Millisecond) }
+
 // Aim picks victims when a fault starts.
 type Aim string
 
@@ -97,6 +100,10 @@ type Fault struct {
 	// LeaderFirst moves the leader to the front of Nodes before Aim picks.
 	LeaderFirst bool  `json:"leader-first,omitempty"`
 	Shape       Shape `json:"shape,omitempty"`
+	// ReadsOnly has clients send the victims nothing but reads, from just before
+	// the fault. One pending write can make a deposed leader refuse the stale
+	// read that it would otherwise serve.
+	ReadsOnly bool `json:"reads-only,omitempty"`
 
 	// Type narrows a message fault to one type of message. TypeIndex does so
 	// without naming it: 3 is the third, in alphabetical order and wrapping

@@ -1,0 +1,62 @@
+package nemesis
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// command runs a fault of the target's own. Where its command fails, it has changed nothing.
+func (j *injection) command(ctx, load context.Context) error {
+	stage := j.in.stage
+	started := map[*heldNode]*atomic.Bool{}
+	for _, name := range j.victims {
+		started[j.in.nodes[name]] = new(atomic.Bool)
+	}
+	apply := func(n *heldNode, ctx context.Context) (bool, error) {
+		start, _, err := stage.Command(j.fault.Kind, n.Member())
+		if err != nil {
+			return false, err
+		}
+		ok, err := j.exec(ctx, n, start)
+		started[n].Store(ok)
+		return ok, err
+	}
+	repair := func(n *heldNode, ctx context.Context) error {
+		_, end, err := stage.Command(j.fault.Kind, n.Member())
+		if err != nil || len(end) == 0 || !started[n].Load() {
+			return err
+		}
+		// The repair may need the node's programs, which another fault may have for now.
+		for deadline := time.Now().Add(stage.Model.Recovery); time.Now().Before(deadline); workload.Sleep(ctx, stage.Model.Scale) {
+			if ok, err := j.exec(ctx, n, end); ok || err != nil {
+				return err
+			}
+		}
+		return errors.New("the command that ends it keeps failing")
+	}
+	return j.hold(ctx, load, apply, repair)
+}
+
+// exec reports whether a command succeeded, and notes in the history why if not.
+func (j *injection) exec(ctx context.Context, n *heldNode, args []string) (ok bool, err error) {
+	limited, cancel := context.WithTimeout(ctx, j.in.stage.Model.Recovery)
+	defer cancel()
+	result, err := n.Exec(limited, args)
+	why := bytes.TrimSpace(result.Errors)
+	switch {
+	case limited.Err() != nil && ctx.Err() == nil:
+		why = []byte("it did not end in time")
+	case err != nil || result.Code == 0:
+		return err == nil, err
+	}
+	note := fmt.Sprintf("A command of the fault %s failed: %.200s", j.fault.Kind, why)
+	j.in.stage.Recorder.Observe(n.Member().Name, history.Noted, history.ValueOf(note))
+	return false, nil
+}

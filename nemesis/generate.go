@@ -1,0 +1,182 @@
+package nemesis
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+)
+
+// Recipe is everything that a seeded schedule depends on.
+type Recipe struct {
+	Seed  uint64
+	Nodes []string
+	Kinds []Kind
+	Model Model
+	// Interval is the mean time between faults, and Length the time by which all have ended.
+	Interval, Length time.Duration
+	// Limited says that at most Faulty nodes may be dead or traitors at once.
+	// Traitors of them are traitors.
+	Limited          bool
+	Faulty, Traitors int
+}
+
+// Generate returns the recipe's faults, in the order of their starts. It is a pure function.
+func Generate(r Recipe) []Fault {
+	g := &generator{Recipe: r, rng: rand.New(rand.NewPCG(r.Seed, 0))}
+	free := slices.Clone(r.Kinds)
+	if len(r.Nodes) == 1 {
+		free = slices.DeleteFunc(free, func(k Kind) bool { return k.Builtin() && k != Kill && k != Pause })
+	}
+	if r.Limited {
+		g.shifts(slices.DeleteFunc(slices.Clone(free), func(k Kind) bool { return !k.faulty() }))
+		free = slices.DeleteFunc(free, Kind.faulty)
+	}
+	switch {
+	case len(free) == 0:
+	case r.Model.Quiet > 0:
+		g.bursts(free)
+	default:
+		g.stream(free)
+	}
+	slices.SortStableFunc(g.faults, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
+	return g.faults
+}
+
+type generator struct {
+	Recipe
+	rng    *rand.Rand
+	faults []Fault
+}
+
+// stream makes overlapping faults at random times.
+func (g *generator) stream(kinds []Kind) {
+	// The clients get a moment to write something that can be lost.
+	at := min(max(g.Model.Scale, 100*time.Millisecond), g.Length/5)
+	// A user who asks for faults far apart gets single ones.
+	brisk := g.Interval <= 8*g.Model.Scale
+	if !brisk {
+		at = min(g.Interval, g.Length) / 2
+	}
+	// The most telling fault of all comes first.
+	if brisk && slices.Contains(kinds, Partition) {
+		length := max(g.Model.Shortest, g.scales(3, 4.5))
+		g.add(at, Fault{Kind: Partition, Duration: ms(length), Aim: Leader, Nodes: g.shuffled(), Shape: Isolate, ReadsOnly: g.chance(0.7)})
+		at += max(length, g.gap())
+	}
+	if g.Interval < 2*g.Model.Scale {
+		g.weather(kinds, at)
+	}
+	disruptive := slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool { return !k.Disrupts() })
+	for at < g.Length {
+		f := g.draw(g.kind(kinds))
+		g.add(at, f)
+		pause := g.gap()
+		// Deep bugs sit in recovery, so some faults come with a second one: in
+		// the failover that the first causes, just as it ends, or to stir up the
+		// rare messages that it waits for.
+		if brisk && len(disruptive) > 0 && g.chance(0.4) {
+			second := g.draw(g.kind(disruptive))
+			offset := g.scales(0.05, 1.5)
+			if f.Kind.Disrupts() && g.chance(0.4) {
+				offset = time.Duration(f.Duration) + g.scales(0.02, 0.5)
+			}
+			g.add(at+offset, second)
+			pause += g.gap()
+		}
+		at += pause
+	}
+}
+
+// weather has some kinds of message fault act on all nodes, for the rest of the
+// run. Many bugs need a message to be late or lost just as something else happens.
+func (g *generator) weather(kinds []Kind, from time.Duration) {
+	for _, kind := range []Kind{MessageDrop, MessageDelay, MessageReorder, MessageDuplicate} {
+		if !slices.Contains(kinds, kind) || g.chance(0.3) {
+			continue
+		}
+		f := g.draw(kind)
+		f.Aim, f.LeaderFirst, f.To, f.Duration = All, false, nil, ms(g.Length)
+		f.Share, f.Delay = choose(g, 0.1, 0.25, 0.4), min(f.Delay, ms(g.scales(0.2, 1)))
+		if g.chance(0.6) {
+			f.TypeIndex = 0
+		}
+		g.add(from, f)
+	}
+}
+
+// bursts makes a few faults close together, and then none for Model.Quiet.
+// Each ends in its own burst or in the next.
+func (g *generator) bursts(kinds []Kind) {
+	width := 2 * g.Model.Scale
+	period := max(width+g.Model.Quiet, g.Interval)
+	for at := g.Model.Scale; at+width+g.Model.Quiet <= g.Length; at += period {
+		// Often the faults of a burst start together, so that they race.
+		spread := choose(g, width/100, width/8, width/2)
+		for range 2 + g.rng.IntN(2) {
+			f := g.draw(g.kind(kinds))
+			start := g.upTo(spread)
+			length := g.upTo(width - start)
+			if !f.Kind.faulty() || g.chance(0.5) {
+				length = period - start + g.upTo(width)
+			}
+			f.Duration = ms(length)
+			if f.Kind.triggered() {
+				f.Duration, f.Delay = ms(width-start), ms(length)
+			}
+			if f.Kind.faulty() && f.Aim == All {
+				f.Aim = Majority // a dead cluster has nothing to judge
+			}
+			g.add(at+start, f)
+		}
+	}
+}
+
+// shifts has a few nodes at a time be faulty. Between two shifts all are
+// correct for long enough that no instance meets both.
+func (g *generator) shifts(kinds []Kind) {
+	crashes := slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool { return k == Byzantine })
+	traitors := 0
+	if slices.Contains(kinds, Byzantine) {
+		traitors = g.Traitors
+	}
+	count := g.Faulty
+	if len(crashes) == 0 {
+		count = traitors
+	}
+	for at, shift := g.Model.Scale/2, 0; count > 0 && at < g.Length; shift++ {
+		length := min(g.gap(), 10*g.Model.Scale)
+		if traitors > 0 {
+			length = g.scales(8, 14)
+		}
+		for i, node := range g.shuffled()[:count] {
+			f := g.draw(Byzantine)
+			f.Duration = ms(length)
+			if i >= traitors || len(crashes) > 0 && shift > 0 && g.chance(0.2) {
+				f = g.draw(g.kind(crashes))
+				f.Duration = ms(min(length, g.scales(0.2, 3)))
+				if f.Kind.triggered() {
+					f.Duration, f.Delay = ms(length*3/4), ms(g.upTo(length/4))
+				}
+			}
+			f.Aim, f.LeaderFirst, f.Nodes = "", false, []string{node}
+			g.add(at, f)
+		}
+		at += length + g.scales(1.2, 1.6)
+		if traitors == 0 {
+			at += max(0, g.Interval-10*g.Model.Scale)
+		}
+	}
+}
+
+// add puts a fault in the schedule, cut short so that it ends in time.
+func (g *generator) add(at time.Duration, f Fault) {
+	f.Start = ms(at)
+	// The clients get a moment at the end to see the last recovery.
+	left := Duration(g.Length-min(g.Model.Scale, g.Length/10)).floor() - f.Start
+	if left <= 0 || f.Kind.Disrupts() && left < Duration(min(g.Model.Shortest, g.Length/2)) {
+		return
+	}
+	f.Duration = min(f.Duration, left)
+	g.faults = append(g.faults, f)
+}

@@ -1,0 +1,175 @@
+package nemesis
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// Stage is the cluster that faults are injected into.
+type Stage struct {
+	Nodes    []cluster.Node
+	Model    Model
+	Seed     uint64
+	Recorder *history.Recorder
+	// Leader returns the node that leads as far as anyone knows, or "".
+	Leader func() string
+	// Command returns the command lines that start and end a target's own fault in a node.
+	Command func(kind Kind, node cluster.Member) (start, end []string, err error)
+}
+
+// Injector is the one place where faults are applied. It serves one run.
+type Injector struct {
+	stage Stage
+	names []string
+	nodes map[string]*heldNode
+
+	mu       sync.Mutex
+	active   map[int]*injection
+	progress Progress
+	met      []Fault
+}
+
+// Progress counts the faults so far.
+type Progress struct {
+	Started, Ended int
+	// Latest is the last fault to start, in words.
+	Latest string
+}
+
+// NewInjector returns an injector for a cluster whose programs are running.
+func NewInjector(stage Stage) *Injector {
+	in := &Injector{stage: stage, nodes: map[string]*heldNode{}, active: map[int]*injection{}}
+	for _, node := range stage.Nodes {
+		name := node.Member().Name
+		in.names = append(in.names, name)
+		in.nodes[name] = &heldNode{Node: node}
+	}
+	return in
+}
+
+// Run injects the faults at their times, counted from now. When load ends it
+// starts no more and repairs the rest. It returns once all are healed, or with
+// an error if one could not be applied or repaired; ctx gives that up too.
+func (in *Injector) Run(ctx, load context.Context, faults []Fault) error {
+	group, ctx := errgroup.WithContext(ctx)
+	load, stop := context.WithCancel(load)
+	defer stop()
+	defer context.AfterFunc(ctx, stop)()
+	in.mu.Lock()
+	in.met = slices.Clone(faults)
+	in.mu.Unlock()
+	origin := time.Now()
+	for i, f := range faults {
+		// Clients hear of a fault a little early, so that no write is pending when it starts.
+		var warning time.Duration
+		if f.ReadsOnly {
+			warning = min(in.stage.Model.Scale/4, 100*time.Millisecond)
+		}
+		start := origin.Add(time.Duration(f.Start))
+		group.Go(func() error {
+			if !workload.Sleep(load, time.Until(start)-warning) {
+				return nil
+			}
+			j := in.aim(i+1, f)
+			defer in.retire(j)
+			if !workload.Sleep(load, time.Until(start)) {
+				return nil
+			}
+			if err := j.run(ctx, load); err != nil {
+				return fmt.Errorf("fault %d (%s): %w", j.record.ID, f.Kind, err)
+			}
+			return nil
+		})
+	}
+	return group.Wait()
+}
+
+// aim picks a fault's victims, and makes them known to the clients.
+func (in *Injector) aim(id int, f Fault) *injection {
+	j := &injection{in: in, fault: f, leader: in.stage.Leader(), fired: make(chan string, len(in.names))}
+	j.victims, j.order = f.victims(in.names, j.leader)
+	j.record = history.Fault{ID: id, Kind: string(f.Kind), Nodes: j.victims, Outside: !slices.Contains(in.stage.Model.Faults, f.Kind)}
+	if f.Kind.cuts() {
+		j.record.Links, j.record.Nodes = f.Shape.links(j.victims, j.order)
+	}
+	if f.Kind == Pause || f.Kind == MessageCut || f.Kind.cuts() {
+		j.troubled = j.record.Nodes
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.active[id] = j
+	return j
+}
+
+func (in *Injector) announce(j *injection) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.progress.Started++
+	in.progress.Latest = j.record.Summary
+	in.met[j.record.ID-1] = j.pinned()
+}
+
+func (in *Injector) retire(j *injection) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	delete(in.active, j.record.ID)
+	in.progress.Ended++
+}
+
+// Progress returns the counts so far.
+func (in *Injector) Progress() Progress {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return in.progress
+}
+
+// Pinned returns the schedule with what chance decided in this run written
+// in: the types of message, and whether a fault hit the leader.
+func (in *Injector) Pinned() []Fault {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.Clone(in.met)
+}
+
+// Trouble tells clients what the faults are doing to a node.
+func (in *Injector) Trouble(node string) workload.Trouble {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	trouble := workload.Trouble{Down: in.nodes[node].kills.Load() > 0, Recoveries: in.progress.Ended}
+	for id, j := range in.active {
+		if slices.Contains(j.troubled, node) {
+			trouble.Fault = max(trouble.Fault, id)
+			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.ReadsOnly
+		}
+	}
+	return trouble
+}
+
+// Fired takes the news that a fault's trigger has gone off in a node.
+func (in *Injector) Fired(node string, id int) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if j := in.active[id]; j != nil {
+		select {
+		case j.fired <- node:
+		default: // each node fires once, so there is always room
+		}
+	}
+}
+
+// Restart starts the programs of a node that have exited, unless a fault wants it dead.
+func (in *Injector) Restart(ctx context.Context, node string) error {
+	held := in.nodes[node]
+	held.mu.Lock()
+	defer held.mu.Unlock()
+	return held.revive(ctx)
+}

@@ -1,0 +1,68 @@
+package nemesis
+
+import (
+	"os"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+)
+
+func readText(t *testing.T, text string) (*Schedule, error) {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "s.json")
+	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
+		t.Fatal(err)
+	}
+	s, err := ReadSchedule(path)
+	if err != nil {
+		return nil, err
+	}
+	return s, s.Validate(names(5), Asynchronous(), 10*time.Second)
+}
+
+func TestScheduleSurvivesItsFileAndAWindowsEditor(t *testing.T) {
+	want := Schedule{Nodes: 5, Seed: new(uint64(0)), Rate: new(0.0), Faults: Generate(recipe(4, Asynchronous()...))}
+	text := string(want.Encode())
+	for _, saved := range []string{text, "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n\r\n")} {
+		got, err := readText(t, saved)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if !reflect.DeepEqual(got.Faults, want.Faults) || got.Nodes != 5 || got.Seed == nil || got.Rate == nil {
+			t.Errorf("read back %+v", got)
+		}
+	}
+}
+
+func TestMistakesInAScheduleNameTheirLine(t *testing.T) {
+	const good = `{"kind": "kill", "start": "1s", "duration": "1s", "aim": "leader"}`
+	for fault, want := range map[string]string{
+		`{"kind": "kil", "start": "1s", "duration": "1s", "aim": "one"}`:          `s.json:3: unknown fault "kil"`,
+		`{"kind": "kill", "start": "1s", "duraton": "1s", "aim": "one"}`:          `s.json:3: unknown key "duraton"`,
+		`{"kind": "kill", "start": 1, "duration": "1s", "aim": "one"}`:            `s.json:3: "start" cannot be a JSON number`,
+		`{"kind": "kill", "start": "soon", "duration": "1s", "aim": "one"}`:       `s.json:3: time: invalid duration "soon"`,
+		`{"kind": "kill", "start": "1s", "duration": "1s", "nodes": ["n9"]}`:      `s.json:3: unknown node "n9"`,
+		`{"kind": "kill", "start": "1s", "duration": "1s"}`:                       `s.json:3: a fault needs an "aim" or "nodes"`,
+		`{"kind": "kill", "start": "1s", "aim": "one"}`:                           `s.json:3: a fault needs a "duration"`,
+		`{"kind": "kill", "start": "11s", "duration": "1s", "aim": "one"}`:        `s.json:3: the fault starts at 11s, after the time limit`,
+		`{"kind": "packet-delay", "start": "1s", "duration": "1s", "aim": "one"}`: `s.json:3: packet-delay needs a "delay"`,
+		`{"kind" "kill"}`: `s.json:3: not JSON`,
+	} {
+		_, err := readText(t, "{\"faults\": [\n"+good+",\n"+fault+"\n]}")
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %s", fault, err, want)
+		}
+	}
+	for text, want := range map[string]string{
+		`{"format": 2, "other": 1}`: "upgrade nemesis",
+		`{"format": 1}`:             `needs a list of "faults"`,
+		`[]`:                        "expected an object",
+		strings.Repeat("[", 1<<20):  "exceeded max depth",
+	} {
+		if _, err := readText(t, text); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.30s: got %v, want %s", text, err, want)
+		}
+	}
+}

@@ -1,0 +1,114 @@
+package nemesis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nemesis/nemesis/history"
+)
+
+var (
+	aims   = []Aim{One, Leader, Follower, Minority, Majority, All}
+	shapes = []Shape{Isolate, Halves, Bridge, Ring, OneWay, Deaf}
+)
+
+// victims returns whom a fault hits, and the whole cluster with them first.
+// The leader is empty if none is known; the first node then stands in.
+func (f Fault) victims(nodes []string, leader string) (victims, order []string) {
+	order = slices.Concat(f.Nodes, without(nodes, f.Nodes))
+	if slices.Contains(order, leader) {
+		if f.Aim == Leader || f.LeaderFirst {
+			order = slices.Concat([]string{leader}, without(order, []string{leader}))
+		} else if f.Aim == Follower {
+			order = append(without(order, []string{leader}), leader)
+		}
+	}
+	count := len(f.Nodes)
+	switch f.Aim {
+	case One, Leader, Follower:
+		count = 1
+	case Minority:
+		count = max(1, (len(order)-1)/2)
+	case Majority:
+		count = len(order)/2 + 1
+	case All:
+		count = len(order)
+	}
+	return order[:count], order
+}
+
+// links returns the directions that a partition cuts, and the nodes that it
+// sets apart. The order is the whole cluster, with the victims first.
+func (s Shape) links(victims, order []string) (links []history.Link, apart []string) {
+	n := len(order)
+	rest := without(order, victims)
+	switch s {
+	case OneWay:
+		return between(victims, order), victims
+	case Deaf:
+		return between(order, victims), victims
+	case Halves:
+		return apartFrom(order[:n/2], order[n/2:]), order[:n/2]
+	case Bridge:
+		return apartFrom(order[:n/2], order[n/2+1:]), order[:n/2]
+	case Ring:
+		// Each node reaches its nearest neighbours on both sides, just enough for a majority.
+		reach := (n/2 + 1) / 2
+		for i, a := range order {
+			for j, b := range order {
+				if min((i-j+n)%n, (j-i+n)%n) > reach {
+					links = append(links, history.Link{From: a, To: b})
+				}
+			}
+		}
+		return links, nil
+	}
+	if len(rest) == 0 {
+		return between(order, order), order
+	}
+	return apartFrom(victims, rest), victims
+}
+
+// describe puts a partition into words, given its victims in words.
+func (s Shape) describe(who string, order []string) string {
+	n := len(order)
+	switch s {
+	case OneWay:
+		return "drop all that is sent by " + who
+	case Deaf:
+		return "drop all that is sent to " + who
+	case Halves:
+		return fmt.Sprintf("split %s from %s", list(order[:n/2]), list(order[n/2:]))
+	case Bridge:
+		return fmt.Sprintf("split %s from %s, with %s as a bridge", list(order[:n/2]), list(order[n/2+1:]), order[n/2])
+	case Ring:
+		return "leave only neighbours connected in the ring " + strings.Join(order, "-")
+	}
+	return "isolate " + who
+}
+
+func between(from, to []string) []history.Link {
+	var links []history.Link
+	for _, a := range from {
+		for _, b := range to {
+			if a != b {
+				links = append(links, history.Link{From: a, To: b})
+			}
+		}
+	}
+	return links
+}
+
+func apartFrom(a, b []string) []history.Link { return append(between(a, b), between(b, a)...) }
+
+func without(nodes, drop []string) []string {
+	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(drop, node) })
+}
+
+func list(nodes []string) string { return strings.Join(slices.Sorted(slices.Values(nodes)), ", ") }
+
+// around returns every link from or to the victims.
+func around(victims, nodes []string) []history.Link {
+	return append(between(nodes, victims), between(victims, without(nodes, victims))...)
+}
