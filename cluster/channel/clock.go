@@ -40,7 +40,8 @@ func (n *Node) setClock(ctx context.Context) error {
 			return err
 		}
 		if before <= pong.Now && pong.Now <= wire.Now() {
-			best = sharedClock()
+			best = &clock{shared: true}
+			best.harness, best.nodes = wire.BothClocks()
 			break
 		}
 		if trip := time.Since(sent); best == nil || trip < fastest {
@@ -49,14 +50,4 @@ func (n *Node) setClock(ctx context.Context) error {
 	}
 	n.clock.Store(best)
 	return nil
-}
-
-// sharedClock reads both clocks until no preemption comes between them.
-func sharedClock() *clock {
-	for tolerance := 20 * time.Microsecond; ; tolerance *= 2 {
-		c := &clock{harness: time.Now(), nodes: wire.Now(), shared: true}
-		if time.Since(c.harness) < tolerance {
-			return c
-		}
-	}
 }

@@ -219,7 +219,7 @@ func (n *Node) exchange(ctx context.Context, request wire.Request) answer {
 	case !stop():
 		err = ctx.Err()
 	case err != nil:
-		err = cluster.ErrLost
+		err = fmt.Errorf("%w: %w", cluster.ErrLost, err)
 	case response.Refused:
 		err = cluster.ErrRefused
 	case response.Error != "":

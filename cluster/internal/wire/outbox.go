@@ -54,14 +54,16 @@ func (o *Outbox) WaitBelow(size int) {
 	}
 }
 
-// Clear drops the frames that the writer has yet to take, and returns the N of the first.
-func (o *Outbox) Clear() (first int64, dropped bool) {
+// ClearIfAfter drops the frames that the writer has yet to take, if the N of the first is above n, and returns that N.
+func (o *Outbox) ClearIfAfter(n int64) (first int64, dropped bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	dropped = len(o.pending) > 0
+	if len(o.pending) == 0 || o.first <= n {
+		return 0, false
+	}
 	o.pending = nil
 	o.emptied.Broadcast()
-	return o.first, dropped
+	return o.first, true
 }
 
 // Close drops what is queued, and ends Drain.

@@ -1,0 +1,82 @@
+//go:build linux
+
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nemesis/nemesis/cluster"
+)
+
+// prepareFiles leaves DataDir empty but for a run's files.
+func (l *launcher) prepareFiles(files []cluster.File) error {
+	if err := l.wipe(); err != nil {
+		return fmt.Errorf("empty %s: %w", cluster.DataDir, err)
+	}
+	for _, file := range files {
+		if err := l.writeFile(file); err != nil {
+			return fmt.Errorf("write the file %s: %w", file.Path, err)
+		}
+	}
+	return nil
+}
+
+func (l *launcher) wipe() error {
+	if err := os.MkdirAll(cluster.DataDir, 0o755); err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(cluster.DataDir)
+	if err != nil {
+		return err
+	}
+	doomed := l.written
+	l.written = nil
+	for _, entry := range entries {
+		doomed = append(doomed, filepath.Join(cluster.DataDir, entry.Name()))
+	}
+	for _, path := range doomed {
+		if err := os.RemoveAll(path); err != nil {
+			return err
+		}
+	}
+	// Some databases refuse a folder that others may enter.
+	return errors.Join(os.Chown(cluster.DataDir, l.user.Uid, l.user.Gid), os.Chmod(cluster.DataDir, 0o700))
+}
+
+func (l *launcher) writeFile(file cluster.File) error {
+	path := file.Path
+	if !filepath.IsAbs(path) {
+		path = filepath.Join(cluster.DataDir, path)
+	}
+	if err := l.makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	mode := fs.FileMode(0o644)
+	if strings.HasPrefix(file.Content, "#!") {
+		mode = 0o755
+	}
+	if err := os.WriteFile(path, []byte(file.Content), mode); err != nil {
+		return err
+	}
+	l.written = append(l.written, path)
+	return os.Chown(path, l.user.Uid, l.user.Gid)
+}
+
+// makeFolder makes a folder and its parents. Those that are new belong to the programs' user.
+func (l *launcher) makeFolder(path string) error {
+	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := l.makeFolder(filepath.Dir(path)); err != nil {
+		return err
+	}
+	if err := os.Mkdir(path, 0o755); err != nil {
+		return err
+	}
+	return os.Chown(path, l.user.Uid, l.user.Gid)
+}

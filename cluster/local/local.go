@@ -1,0 +1,63 @@
+// Package local owns the runtime that needs no daemon and no root. Its nodes
+// are sets of Linux namespaces on a private bridge, and see the host's programs.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/cluster/internal/namespaces"
+)
+
+// New returns the local runtime. Probe tells whether it works here.
+func New() cluster.Runtime { return localRuntime{} }
+
+// Probe starts and removes one node. Its error says why that failed, and how to put it right.
+func Probe(ctx context.Context) error {
+	nodes, err := New().Launch(ctx, cluster.Image{}, []string{"probe"})
+	if err != nil {
+		return err
+	}
+	return nodes.Close()
+}
+
+type localRuntime struct{}
+
+func (localRuntime) Name() string { return "local" }
+
+func (localRuntime) Launch(ctx context.Context, image cluster.Image, names []string) (cluster.Cluster, error) {
+	if image.Ref != "" || image.Dockerfile != "" {
+		return nil, errors.New("the local runtime runs this machine's programs, not images: use --runtime docker")
+	}
+	for _, program := range image.Programs {
+		if _, err := os.Stat(program); err != nil {
+			return nil, fmt.Errorf("find a program for the nodes: %w", err)
+		}
+	}
+	if err := checkNames(names); err != nil {
+		return nil, err
+	}
+	return launch(ctx, names)
+}
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]{0,62}$`)
+
+func checkNames(names []string) error {
+	if len(names) == 0 || len(names) > namespaces.MaxNodes {
+		return fmt.Errorf("a local cluster has 1 to %d nodes, not %d", namespaces.MaxNodes, len(names))
+	}
+	for i, name := range names {
+		if !hostName.MatchString(name) {
+			return fmt.Errorf("the node name %q is not a host name", name)
+		}
+		if slices.Contains(names[:i], name) {
+			return fmt.Errorf("two nodes are named %q", name)
+		}
+	}
+	return nil
+}
