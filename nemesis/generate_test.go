@@ -107,7 +107,7 @@ func TestShapes(t *testing.T) {
 		Bridge:  "012 012 01234 234 234",
 		Ring:    "014 012 123 234 034",
 	} {
-		links, _ := shape.links(order[:1], order)
+		links, _ := shape.Links(order[:1], order)
 		got := ""
 		for _, from := range order {
 			got += " "
@@ -138,7 +138,7 @@ func TestVictims(t *testing.T) {
 		{Fault{Aim: Majority}, "n4", "n0, n1, n2"},
 		{Fault{Aim: All}, "", "n0, n1, n2, n3, n4"},
 	} {
-		if got, _ := c.fault.victims(names(5), c.leader); list(got) != c.want {
+		if got, _ := c.fault.Victims(names(5), c.leader); list(got) != c.want {
 			t.Errorf("%+v with the leader %q hits %v, want %s", c.fault, c.leader, got, c.want)
 		}
 	}

@@ -13,9 +13,9 @@ var (
 	shapes = []Shape{Isolate, Halves, Bridge, Ring, OneWay, Deaf}
 )
 
-// victims returns whom a fault hits, and the whole cluster with them first.
+// Victims returns whom a fault hits, and the whole cluster with them first.
 // The leader is empty if none is known; the first node then stands in.
-func (f Fault) victims(nodes []string, leader string) (victims, order []string) {
+func (f Fault) Victims(nodes []string, leader string) (victims, order []string) {
 	order = slices.Concat(f.Nodes, without(nodes, f.Nodes))
 	if slices.Contains(order, leader) {
 		if f.Aim == Leader || f.LeaderFirst {
@@ -38,9 +38,9 @@ func (f Fault) victims(nodes []string, leader string) (victims, order []string) 
 	return order[:count], order
 }
 
-// links returns the directions that a partition cuts, and the nodes that it
+// Links returns the directions that a partition cuts, and the nodes that it
 // sets apart. The order is the whole cluster, with the victims first.
-func (s Shape) links(victims, order []string) (links []history.Link, apart []string) {
+func (s Shape) Links(victims, order []string) (links []history.Link, apart []string) {
 	n := len(order)
 	rest := without(order, victims)
 	switch s {

@@ -6,6 +6,7 @@ func All() []Workload {
 		Register,
 		Append,
 		Set,
+		Lock,
 		Consensus,
 		Election,
 		Duel,

@@ -51,23 +51,23 @@ func newStore(env *Env, mutation string, callsPerKey int) *store {
 	return s
 }
 
-func (s *store) Load(ctx context.Context) {
-	s.env.Clients(func(i int) {
-		rng := s.env.Rand(i)
-		client := s.router.client(i, rng)
-		defer client.Close()
-		recoveries := 0
-		for s.env.Pace(ctx) {
-			trouble := client.place()
-			// A blind write just after a recovery would hide what the fault lost.
-			mustRead := trouble.ReadsOnly || trouble.Recoveries != recoveries
-			op := s.call(ctx, client.Session, rng, s.next(rng, mustRead))
-			if op.Outcome == history.OK {
-				recoveries = trouble.Recoveries
-			}
-			client.after(ctx, op)
+func (s *store) Load(ctx context.Context) { s.env.Clients(func(i int) { s.client(ctx, i) }) }
+
+func (s *store) client(ctx context.Context, i int) {
+	rng := s.env.Rand(i)
+	client := s.router.client(i, rng)
+	defer client.Close()
+	recoveries := 0
+	for s.env.Pace(ctx) {
+		trouble := client.place()
+		// A blind write just after a recovery would hide what the fault lost.
+		mustRead := trouble.ReadsOnly || trouble.Recoveries != recoveries
+		op := s.call(ctx, client.Session, rng, s.next(rng, mustRead))
+		if op.Outcome == history.OK {
+			recoveries = trouble.Recoveries
 		}
-	})
+		client.after(ctx, op)
+	}
 }
 
 func (s *store) next(rng *rand.Rand, mustRead bool) Request {

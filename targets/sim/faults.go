@@ -32,8 +32,8 @@ func (w *World) inject(id int, planned nemesis.Fault) {
 		return
 	}
 	f := &fault{Fault: planned, index: len(w.History.Faults), forgers: map[*node]*forge.Forger{}}
-	order := w.order(planned)
-	f.victims = order[:w.count(planned)]
+	var order []string
+	f.victims, order = planned.Victims(w.Nodes, w.leader.Leader)
 	if usesBudget(f.Kind) && w.info.Tolerates != nil {
 		f.victims = w.affordable(f.victims)
 	}
@@ -59,14 +59,12 @@ func (w *World) inject(id int, planned nemesis.Fault) {
 			w.byName[name].pauses++
 		}
 	case nemesis.Partition, nemesis.Reset:
-		f.blocks, record.Confirmed = true, true
-		record.Links = w.link(f, cuts(f.Shape, f.victims, order))
-		record.Nodes = w.cutOff(record.Links)
+		record.Links, record.Nodes = f.Shape.Links(f.victims, order)
+		f.blocks, record.Confirmed = true, len(record.Links) > 0
 	default:
-		record.Links = w.link(f, func(from, to string) bool {
-			return slices.Contains(f.victims, from) && (len(f.To) == 0 || slices.Contains(f.To, to))
-		})
+		record.Links = w.outgoing(f)
 	}
+	w.link(f, record.Links)
 	record.Applied = w.stamp()
 	w.History.Faults, w.faults = append(w.History.Faults, record), append(w.faults, f)
 	w.tracef("fault %d starts: %s", id, record.Summary)
@@ -87,7 +85,8 @@ func (w *World) fire(f *fault, n *node) {
 		w.kill(n)
 	} else {
 		f.blocks = true
-		record.Links = w.link(f, cuts(nemesis.Isolate, f.victims, w.Nodes))
+		record.Links, _ = nemesis.Isolate.Links(f.victims, w.Nodes)
+		w.link(f, record.Links)
 	}
 	w.tracef("fault %d goes off", record.ID)
 	w.at(w.now+time.Duration(f.Delay), func() { w.heal(f) })
@@ -110,40 +109,6 @@ func (w *World) heal(f *fault) {
 		}
 	}
 	record.End, record.Healed = w.stamp(), true
-}
-
-// order returns every node, with the fault's victims first.
-func (w *World) order(f nemesis.Fault) []string {
-	order := slices.Clone(f.Nodes)
-	for _, name := range w.Nodes {
-		if !slices.Contains(order, name) {
-			order = append(order, name)
-		}
-	}
-	i := slices.Index(order, w.leader.Leader)
-	switch {
-	case i < 0 || f.Aim == "":
-		return order
-	case f.Aim == nemesis.Follower:
-		return append(slices.Delete(order, i, i+1), w.leader.Leader)
-	case f.Aim == nemesis.Leader || f.LeaderFirst:
-		return slices.Insert(slices.Delete(order, i, i+1), 0, w.leader.Leader)
-	}
-	return order
-}
-
-func (w *World) count(f nemesis.Fault) int {
-	switch n := len(w.nodes); f.Aim {
-	case "":
-		return len(f.Nodes)
-	case nemesis.Minority:
-		return max(1, (n-1)/2)
-	case nemesis.Majority:
-		return n/2 + 1
-	case nemesis.All:
-		return n
-	}
-	return 1
 }
 
 func usesBudget(kind nemesis.Kind) bool {
@@ -180,52 +145,22 @@ func (w *World) nthType(n int) string {
 	return slices.Sorted(maps.Keys(seen))[(n-1)%len(seen)]
 }
 
-func (w *World) link(f *fault, acts func(from, to string) bool) (links []history.Link) {
+// link makes a fault act on some links.
+func (w *World) link(f *fault, links []history.Link) {
 	f.links = make([]bool, len(w.nodes)*len(w.nodes))
-	for i, from := range w.Nodes {
-		for j, to := range w.Nodes {
-			if i != j && acts(from, to) {
-				f.links[i*len(w.nodes)+j] = true
+	for _, l := range links {
+		f.links[w.byName[l.From].id*len(w.nodes)+w.byName[l.To].id] = true
+	}
+}
+
+// outgoing returns the links on which a fault of packets or messages acts.
+func (w *World) outgoing(f *fault) (links []history.Link) {
+	for _, from := range f.victims {
+		for _, to := range w.Nodes {
+			if from != to && (len(f.To) == 0 || slices.Contains(f.To, to)) {
 				links = append(links, history.Link{From: from, To: to})
 			}
 		}
 	}
 	return links
-}
-
-// cutOff returns the nodes that cannot talk both ways with a majority.
-func (w *World) cutOff(blocked []history.Link) (nodes []string) {
-	for _, a := range w.Nodes {
-		reached := 0
-		for _, b := range w.Nodes {
-			if !slices.Contains(blocked, history.Link{From: a, To: b}) && !slices.Contains(blocked, history.Link{From: b, To: a}) {
-				reached++
-			}
-		}
-		if reached <= len(w.Nodes)/2 {
-			nodes = append(nodes, a)
-		}
-	}
-	return nodes
-}
-
-func cuts(shape nemesis.Shape, victims, order []string) func(from, to string) bool {
-	n := len(order)
-	return func(from, to string) bool {
-		i, j := slices.Index(order, from), slices.Index(order, to)
-		out, in := slices.Contains(victims, from), slices.Contains(victims, to)
-		switch shape {
-		case nemesis.Halves:
-			return i < n/2 != (j < n/2)
-		case nemesis.Bridge:
-			return i != n/2 && j != n/2 && i < n/2 != (j < n/2)
-		case nemesis.Ring:
-			return min((i-j+n)%n, (j-i+n)%n) > (n/2+1)/2
-		case nemesis.OneWay:
-			return out && !in
-		case nemesis.Deaf:
-			return in && !out
-		}
-		return in != out
-	}
 }

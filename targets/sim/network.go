@@ -66,7 +66,7 @@ func (w *World) severed(from, to *node) bool {
 
 // matches reports whether a fault acts on a message, and counts it if so.
 func (f *fault) matches(w *World, from, to *node, kind string) bool {
-	if f.blocks || f.fired || f.links == nil || !f.links[from.id*len(w.nodes)+to.id] || f.Type != "" && f.Type != kind {
+	if f.blocks || f.fired || !f.links[from.id*len(w.nodes)+to.id] || f.Type != "" && f.Type != kind {
 		return false
 	}
 	if f.Skip > 0 {
