@@ -1,0 +1,31 @@
+package doctor
+
+import (
+	"errors"
+	"os"
+	"strings"
+
+	"github.com/nemesis/nemesis/cluster/docker"
+)
+
+func engineFix(err error) string {
+	switch {
+	case !errors.Is(err, docker.ErrNoEngine):
+		return ""
+	case strings.Contains(err.Error(), "permission denied"):
+		return "Join the docker group, and log in again: sudo usermod -aG docker $USER"
+	case os.Getenv("DOCKER_HOST") != "":
+		return "Start the engine that DOCKER_HOST names, or unset it."
+	}
+	return "Install or start Docker. If \"docker ps\" works, it uses a context, so name that engine:\n" +
+		"export DOCKER_HOST=$(docker context inspect --format '{{.Endpoints.docker.Host}}')"
+}
+
+func containerFix(err error) string {
+	if strings.Contains(err.Error(), "no space left") {
+		return "Free some of the engine's disk. \"nemesis clean\" removes our images."
+	}
+	return ""
+}
+
+func noFix(error) string { return "" }
