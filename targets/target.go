@@ -31,6 +31,12 @@ type LeaderProber interface {
 	Leader(ctx context.Context, live *Live, node cluster.Node) (history.Leadership, error)
 }
 
+// Bootstrapper is a Target whose nodes must be told to form a cluster.
+type Bootstrapper interface {
+	// Bootstrap is called once, when every node has started and before any must be ready.
+	Bootstrap(ctx context.Context, live *Live) error
+}
+
 // Converger is a Target whose final reads must wait for the nodes to agree again.
 type Converger interface {
 	// Converged makes one attempt to see that. The harness repeats it.

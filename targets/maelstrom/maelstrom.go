@@ -60,7 +60,8 @@ func (t target) Info() targets.Info {
 
 // workloads returns every workload, with lin-kv first.
 func workloads() []workload.Workload {
-	return nil // until workload.All exists
+	others := slices.DeleteFunc(workload.All(), func(w workload.Workload) bool { return w.Name == workload.Register.Name })
+	return append([]workload.Workload{workload.Register}, others...)
 }
 
 // model is what a node is taken to survive. Maelstrom itself neither kills a

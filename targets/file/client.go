@@ -1,0 +1,160 @@
+package file
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/hostprogram"
+	"github.com/nemesis/nemesis/internal/suggest"
+	"github.com/nemesis/nemesis/targets"
+	"github.com/nemesis/nemesis/workload"
+)
+
+func (t *target) validateClient() {
+	c := t.spec.Client
+	if c == nil {
+		if !t.info.Messages {
+			t.doc.Refuse(&t.spec, `the file needs "client", or a program with "messages: true"`)
+		}
+		return
+	}
+	t.exactlyOne(c, "etcd, redis, http and program", c.Etcd != nil, c.Redis != nil, c.HTTP != nil, c.Program != nil)
+	switch {
+	case c.Etcd != nil:
+		c.Etcd.Reads.scope = planScope
+	case c.Redis != nil:
+		c.Redis.Reads.scope = planScope
+	case c.HTTP != nil:
+		t.validateHTTP(c.HTTP)
+	case c.Program != nil && len(c.Program.Command) > 0:
+		for i := range c.Program.Command {
+			c.Program.Command[i].scope = nodeScope.with("Loopback")
+		}
+		c.Program.Command[0].scope = planScope
+	}
+}
+
+// chooseWorkloads takes the file's workloads, or else all that its client is known to serve.
+func (t *target) chooseWorkloads() {
+	c := t.spec.Client
+	served, open := []workload.Workload{workload.Register, workload.Append, workload.Set}, c == nil || c.Program != nil
+	if !open && c.HTTP != nil {
+		writes := map[string]*httpCall{workload.Register.Name: c.HTTP.Write, workload.Append.Name: c.HTTP.Append, workload.Set.Name: c.HTTP.Add}
+		if served = slices.DeleteFunc(served, func(w workload.Workload) bool { return writes[w.Name] == nil }); len(served) == 0 {
+			t.doc.Refuse(c.HTTP, "http needs write, append or add: with reads alone there is nothing to test")
+		}
+	}
+	if len(t.spec.Workloads) == 0 {
+		if t.info.Workloads = served; open {
+			t.info.Workloads = served[:1]
+		}
+		return
+	}
+	for i := range t.spec.Workloads {
+		name := &t.spec.Workloads[i]
+		w, ok := workload.Named(*name)
+		if !ok {
+			var names []string
+			for _, w := range workload.All() {
+				names = append(names, w.Name)
+			}
+			t.doc.Refuse(name, "unknown workload %.60q: %s", *name, suggest.Choice(*name, names))
+		} else if !open && !slices.ContainsFunc(served, func(s workload.Workload) bool { return s.Name == w.Name }) {
+			t.doc.Refuse(name, "the client has no requests for the %s workload", w.Name)
+		}
+		t.info.Workloads = append(t.info.Workloads, w)
+	}
+}
+
+// checkClient finds the mistakes that depend on the run's settings, or on this machine.
+func (t *target) checkClient(r *renderer) error {
+	oneOf := func(value *text, choices ...string) error {
+		if got := r.text(value); got != "" && !slices.Contains(choices, got) {
+			return t.doc.Errorf(value, "reads cannot be %.60q: %s", got, suggest.Choice(got, choices))
+		}
+		return nil
+	}
+	switch c := t.spec.Client; {
+	case c == nil:
+	case c.Etcd != nil:
+		return oneOf(&c.Etcd.Reads, "linearizable", "serializable")
+	case c.Redis != nil:
+		return oneOf(&c.Redis.Reads, "master", "any")
+	case c.Program != nil:
+		_, err := t.find(r, &c.Program.Command[0], hostprogram.Find)
+		return err
+	}
+	return nil
+}
+
+func (t *target) Open(ctx context.Context, live *targets.Live, node cluster.Node) (workload.Client, error) {
+	c := t.spec.Client
+	if c == nil {
+		return live.Mailbox.Client(node.Member().Name, node.Send), nil
+	}
+	r := t.at(live, node)
+	switch {
+	case c.Etcd != nil:
+		return &etcdClient{newHTTPConn(node, c.Etcd.Port), live.Workload, r.text(&c.Etcd.Reads) == "serializable"}, nil
+	case c.Redis != nil:
+		conn, err := dialRedis(ctx, node, c.Redis.Port)
+		if err != nil {
+			return nil, err
+		}
+		return &redisClient{conn, live.Workload, r.text(&c.Redis.Reads) == "any"}, nil
+	case c.HTTP != nil:
+		return &httpClient{newHTTPConn(node, c.HTTP.Port), c.HTTP, r}, nil
+	}
+	return startProgram(ctx, c.Program, r, live, node)
+}
+
+func unsupported(f string) error {
+	return workload.NotApplied(fmt.Errorf("this client has no %s", f))
+}
+
+func isList(workloadName string) bool {
+	return workloadName == workload.Append.Name || workloadName == workload.Set.Name
+}
+
+// element is text that a store holds. What no client wrote stays text, and so fails the checks.
+func element(text string) history.Value {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return history.Int(n)
+	} else if text == string(history.Null) {
+		return history.Null
+	}
+	return history.ValueOf(text)
+}
+
+// stored reads the result of a read, whose numbers a store may have made into
+// strings. Another shape is more likely a mistake in the file than in the store,
+// so it must be neither judged nor passed over.
+func stored(text, workloadName string) (history.Value, error) {
+	number := func(v history.Value) (history.Value, bool) {
+		n, err := strconv.ParseInt(strings.Trim(string(v), `"`), 10, 64)
+		return history.Int(n), err == nil
+	}
+	if text == string(history.Null) {
+		return history.Null, nil
+	}
+	if !isList(workloadName) {
+		if value, ok := number(history.Value(text)); ok {
+			return value, nil
+		}
+		return "", workload.Unreadable(fmt.Errorf("a read must give a whole number or null, not %s", excerpt(text)))
+	}
+	values, err := history.Decode[[]history.Value](history.Value(text))
+	ok := err == nil
+	for i := 0; ok && i < len(values); i++ {
+		values[i], ok = number(values[i])
+	}
+	if !ok {
+		return "", workload.Unreadable(fmt.Errorf("a read must give a JSON array of whole numbers, not %s", excerpt(text)))
+	}
+	return history.ValueOf(values), nil
+}

@@ -1,0 +1,138 @@
+package file
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"strings"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// etcdClient speaks to etcd's JSON gateway. Only a failed dial proves that
+// nothing was applied: etcd may commit a write after it has returned an error.
+//
+// A list or set is the keys under a prefix, one for each element, in the order
+// of their creation. So an append is one put, and a read is one range.
+type etcdClient struct {
+	httpConn
+	workload     string
+	serializable bool
+}
+
+type etcdPair struct {
+	Key   []byte `json:"key"`
+	Value []byte `json:"value"`
+}
+
+type etcdRange struct {
+	Key          []byte `json:"key"`
+	End          []byte `json:"range_end,omitempty"`
+	Serializable bool   `json:"serializable,omitempty"`
+	SortOrder    string `json:"sort_order,omitempty"`
+	SortTarget   string `json:"sort_target,omitempty"`
+}
+
+type etcdCompare struct {
+	Key     []byte `json:"key"`
+	Target  string `json:"target"`
+	Value   []byte `json:"value,omitempty"`
+	Version string `json:"version,omitempty"`
+}
+
+type etcdOp struct {
+	Put   *etcdPair  `json:"request_put,omitempty"`
+	Range *etcdRange `json:"request_range,omitempty"`
+}
+
+type etcdTxn struct {
+	Compare []etcdCompare `json:"compare"`
+	Success []etcdOp      `json:"success"`
+	Failure []etcdOp      `json:"failure"`
+}
+
+type etcdReply struct {
+	Header    *struct{}  `json:"header"`
+	Pairs     []etcdPair `json:"kvs"`
+	Succeeded bool       `json:"succeeded"`
+	Responses []struct {
+		Range etcdReply `json:"response_range"`
+	} `json:"responses"`
+}
+
+func (c *etcdClient) Invoke(ctx context.Context, r workload.Request) (workload.Reply, error) {
+	key := "nemesis/" + string(r.Key)
+	switch r.F {
+	case history.Read:
+		request := etcdRange{Key: []byte(key), Serializable: c.serializable}
+		if isList(c.workload) {
+			// "0" is the character after "/".
+			request.Key, request.End, request.SortOrder, request.SortTarget = []byte(key+"/"), []byte(key+"0"), "ASCEND", "CREATE"
+		}
+		reply, err := c.post(ctx, "range", history.ValueOf(request))
+		return workload.Reply{Value: c.value(reply)}, err
+	case history.Append, history.Add:
+		key += "/" + string(r.Value)
+		fallthrough
+	case history.Write:
+		_, err := c.post(ctx, "put", history.ValueOf(etcdPair{[]byte(key), []byte(r.Value)}))
+		return workload.Reply{}, err
+	case history.CAS:
+		return c.swap(ctx, []byte(key), r)
+	}
+	return workload.Reply{}, unsupported(r.F)
+}
+
+func (c *etcdClient) swap(ctx context.Context, key []byte, r workload.Request) (workload.Reply, error) {
+	from, to := r.Swap()
+	compare := etcdCompare{Key: key, Target: "VALUE", Value: []byte(from)}
+	if from == history.Null {
+		compare = etcdCompare{Key: key, Target: "VERSION", Version: "0"}
+	}
+	reply, err := c.post(ctx, "txn", history.ValueOf(etcdTxn{
+		Compare: []etcdCompare{compare},
+		Success: []etcdOp{{Put: &etcdPair{key, []byte(to)}}},
+		Failure: []etcdOp{{Range: &etcdRange{Key: key}}},
+	}))
+	if err != nil || reply.Succeeded {
+		return workload.Reply{}, err
+	}
+	mismatch := workload.Reply{Mismatch: true}
+	if len(reply.Responses) == 1 {
+		mismatch.Value = c.value(reply.Responses[0].Range)
+	}
+	return mismatch, nil
+}
+
+func (c *etcdClient) value(reply etcdReply) history.Value {
+	values := []history.Value{}
+	for _, pair := range reply.Pairs {
+		values = append(values, element(string(pair.Value)))
+	}
+	switch {
+	case isList(c.workload):
+		return history.ValueOf(values)
+	case len(values) == 0:
+		return history.Null
+	}
+	return values[0]
+}
+
+func (c *etcdClient) post(ctx context.Context, method string, body history.Value) (etcdReply, error) {
+	var reply etcdReply
+	request, err := http.NewRequest(http.MethodPost, "http://localhost/v3/kv/"+method, strings.NewReader(string(body)))
+	if err != nil {
+		return reply, workload.NotApplied(err)
+	}
+	got, err := c.do(ctx, request)
+	switch {
+	case err != nil:
+		return reply, err
+	case !got.succeeded():
+		return reply, got.err()
+	case json.Unmarshal([]byte(got.body), &reply) != nil || reply.Header == nil:
+		return reply, workload.Unreadable(got.err())
+	}
+	return reply, nil
+}

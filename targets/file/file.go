@@ -1,0 +1,105 @@
+// Package file owns target files: YAML that describes someone's system, and
+// the clients and probes that such a file can ask for.
+package file
+
+import (
+	"cmp"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nemesis/nemesis/internal/strictyaml"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/targets"
+)
+
+type target struct {
+	spec spec
+	doc  *strictyaml.Document
+	dir  string
+	info targets.Info
+}
+
+// Load reads a target file. Paths in it count from its folder.
+func Load(path string) (targets.Target, error) {
+	content, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, content, filepath.Dir(path))
+}
+
+// Read returns as much of a file as Parse needs to take it or to refuse it.
+func Read(path string) ([]byte, error) { return strictyaml.ReadFile(path) }
+
+// Parse reads the content of a target file. Errors start with name and a line,
+// and paths count from dir. Programs are looked for later, by the target's Plan.
+func Parse(name string, content []byte, dir string) (targets.Target, error) {
+	t := &target{}
+	var err error
+	if t.dir, err = filepath.Abs(dir); err != nil {
+		return nil, err
+	}
+	t.doc, err = strictyaml.Decode(name, content, &t.spec)
+	// Another format has other keys, so this comes before any complaint about them.
+	if format := &t.spec.Format; *format != Format && (*format != 0 || err == nil) {
+		return nil, t.doc.Errorf(format, "this nemesis reads format %d, not %d", Format, *format)
+	} else if err != nil {
+		return nil, err
+	}
+	t.info = t.describe(strings.TrimSuffix(filepath.Base(name), filepath.Ext(name)))
+	if err := t.validate(); err != nil {
+		return nil, err
+	}
+	return t, nil
+}
+
+func (t *target) Info() targets.Info { return t.info }
+
+func (t *target) describe(fileName string) targets.Info {
+	s := &t.spec
+	info := targets.Info{
+		Name:        cmp.Or(s.Name, fileName),
+		Summary:     s.Summary,
+		Nodes:       cmp.Or(s.Nodes, 3),
+		Sizes:       s.Sizes,
+		Faults:      s.Faults.Default,
+		Commands:    slices.Sorted(maps.Keys(s.Faults.Commands)),
+		Messages:    slices.ContainsFunc(s.Programs, func(p program) bool { return p.Messages }),
+		TimeLimit:   time.Duration(s.Defaults.TimeLimit),
+		Timeout:     time.Duration(s.Defaults.Timeout),
+		Rate:        s.Defaults.Rate,
+		Concurrency: s.Defaults.Concurrency,
+		Model: nemesis.Model{
+			Faults:   s.Faults.Survives,
+			Scale:    cmp.Or(time.Duration(s.Faults.Scale), time.Second),
+			Shortest: time.Duration(s.Faults.Shortest),
+			Recovery: cmp.Or(time.Duration(s.Faults.Recovery), 30*time.Second),
+		},
+	}
+	if len(s.Sizes) == 0 {
+		info.Sizes = []int{info.Nodes}
+	} else if s.Nodes == 0 {
+		info.Nodes = s.Sizes[0]
+	}
+	if s.Faults.Survives == nil {
+		info.Model.Faults = []nemesis.Kind{nemesis.Kill, nemesis.Pause, nemesis.Partition}
+	}
+	info.Model.Faults = slices.Clone(info.Model.Faults)
+	for _, kind := range info.Commands {
+		if !slices.Contains(info.Model.Faults, kind) {
+			info.Model.Faults = append(info.Model.Faults, kind)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.Settings)) {
+		declared := s.Settings[name]
+		setting := targets.Setting{Name: name, Default: string(declared.Default), Summary: declared.Summary}
+		for _, value := range declared.Values {
+			setting.Values = append(setting.Values, string(value))
+		}
+		info.Settings = append(info.Settings, setting)
+	}
+	return info
+}

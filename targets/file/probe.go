@@ -1,0 +1,196 @@
+package file
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/targets"
+	"github.com/nemesis/nemesis/workload"
+)
+
+func (q *question) ask(ctx context.Context, r *renderer, node cluster.Node) (string, error) {
+	switch {
+	case q.HTTP != nil:
+		request, err := r.request(&q.HTTP.httpRequest, q.HTTP.Port)
+		if err != nil {
+			return "", err
+		}
+		conn := newHTTPConn(node, q.HTTP.Port)
+		defer conn.Close()
+		response, err := conn.do(ctx, request)
+		if err == nil && !response.succeeded() {
+			err = response.err()
+		}
+		return response.body, err
+	case q.Redis != nil:
+		return askRedis(ctx, node, q.Redis.Port, r.args(q.Redis.Command))
+	case q.Exec != nil:
+		return run(ctx, r, node, q.Exec)
+	}
+	conn, err := node.Dial(ctx, int(q.TCP))
+	if err != nil {
+		return "", err
+	}
+	return "", conn.Close()
+}
+
+func run(ctx context.Context, r *renderer, node cluster.Node, command []text) (string, error) {
+	args := r.command(command)
+	if r.err != nil {
+		return "", r.err
+	}
+	result, err := node.Exec(ctx, args)
+	if err == nil && result.Code != 0 {
+		err = fmt.Errorf("exit status %d: %s", result.Code, excerpt(cmp.Or(string(result.Errors), string(result.Output))))
+	}
+	return string(result.Output), err
+}
+
+func (p *probe) try(ctx context.Context, r *renderer, node cluster.Node) (string, error) {
+	answer, err := p.ask(ctx, r, node)
+	if err != nil {
+		return "", err
+	}
+	return p.holds(r, answer)
+}
+
+// Bootstrap runs the file's bootstrap commands in the first node.
+func (t *target) Bootstrap(ctx context.Context, live *targets.Live) error {
+	node := live.Cluster[0]
+	for i, command := range t.spec.Bootstrap {
+		var failure error
+		for {
+			_, err := run(ctx, t.at(live, node), node, command)
+			if err == nil {
+				break
+			} else if ctx.Err() == nil || failure == nil {
+				failure = err // the last attempt only says that time ran out
+			}
+			if !workload.Sleep(ctx, t.info.Model.Scale/10) {
+				return t.doc.Errorf(&t.spec.Bootstrap[i], "%w", failure)
+			}
+		}
+	}
+	return nil
+}
+
+func (t *target) Ready(ctx context.Context, live *targets.Live, node cluster.Node) error {
+	if t.info.Messages {
+		if err := targets.Initialized(ctx, node); err != nil {
+			return err
+		}
+	}
+	r := t.at(live, node)
+	for i := range t.spec.Ready {
+		if _, err := t.spec.Ready[i].try(ctx, r, node); err != nil {
+			return t.doc.Errorf(&t.spec.Ready[i], "%w", err)
+		}
+	}
+	if t.spec.Client == nil {
+		return nil
+	}
+	// Beside a probe, this shows a broken client or a wrong port before the run rather than after it.
+	err := t.answersRead(ctx, live, node)
+	switch {
+	case errors.Is(err, cluster.ErrRefused) || errors.Is(err, errProgram) || workload.IsUnreadable(err):
+		return t.doc.Errorf(t.spec.Client, "a read: %w", err)
+	case err != nil && len(t.spec.Ready) == 0:
+		return t.doc.Errorf(t.spec.Client, `a read: %w (if a ready node may answer so, add a "ready" probe)`, err)
+	}
+	return nil
+}
+
+// refusal is a node's own answer that it did nothing, as a follower's may always be.
+type refusal struct{ error }
+
+func refused(err error) error { return workload.NotApplied(refusal{err}) }
+
+func (t *target) answersRead(ctx context.Context, live *targets.Live, node cluster.Node) error {
+	client, err := t.Open(ctx, live, node)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	if _, err := client.Invoke(ctx, workload.Request{F: history.Read, Key: history.Int(0)}); !errors.As(err, new(refusal)) {
+		return err
+	}
+	return nil
+}
+
+func (t *target) Converged(ctx context.Context, live *targets.Live) error {
+	for i := range t.spec.Converged {
+		a := &t.spec.Converged[i]
+		var first string
+		for n, node := range live.Cluster {
+			got, err := a.try(ctx, t.at(live, node), node)
+			switch {
+			case err != nil:
+				return t.doc.Errorf(a, "%s: %w", node.Member().Name, err)
+			case n == 0:
+				first = got
+			case a.Same && got != first:
+				return t.doc.Errorf(a, "%s says %s, but %s says %s", live.Cluster[0].Member().Name, excerpt(first), node.Member().Name, excerpt(got))
+			}
+		}
+	}
+	return nil
+}
+
+func (t *target) Leader(ctx context.Context, live *targets.Live, node cluster.Node) (history.Leadership, error) {
+	l := t.spec.Leader
+	if l == nil {
+		return history.Leadership{}, errors.ErrUnsupported
+	}
+	r := t.at(live, node)
+	answer, err := l.ask(ctx, r, node)
+	var seen history.Leadership
+	if err == nil {
+		seen, err = l.read(r, answer)
+	}
+	if err != nil {
+		return history.Leadership{}, t.doc.Errorf(l, "%w", err)
+	}
+	return seen, nil
+}
+
+func (l *leaderProbe) read(r *renderer, answer string) (history.Leadership, error) {
+	var seen history.Leadership
+	if l.Term != nil {
+		term, err := l.Term.from(answer)
+		if err != nil {
+			return seen, err
+		}
+		if seen.Term, err = strconv.ParseInt(term, 10, 64); err != nil {
+			return seen, fmt.Errorf("the term %s is not a whole number", excerpt(term))
+		}
+	}
+	if l.Self != nil {
+		// A field that is never there must not pass for a node that never leads.
+		_, err := l.Self.JSON.follow(answer)
+		if _, unmet := l.Self.holds(r, answer); unmet == nil {
+			seen.Leader = r.vars.Name
+		}
+		return seen, err
+	}
+	who, err := l.Who.from(answer)
+	if err != nil || who == "" || who == string(history.Null) {
+		return seen, err
+	}
+	// The leader may be given as "n1", "10.0.0.2:7000" or "http://n1:8080".
+	words := strings.FieldsFunc(who, func(c rune) bool { return c != '.' && !unicode.IsLetter(c) && !unicode.IsDigit(c) })
+	for _, m := range r.vars.Nodes {
+		if slices.Contains(words, m.Name) || slices.Contains(words, m.Addr) {
+			seen.Leader = m.Name
+			return seen, nil
+		}
+	}
+	return seen, fmt.Errorf("the leader %s is no node's name or address", excerpt(who))
+}

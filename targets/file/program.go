@@ -1,0 +1,204 @@
+package file
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/hostprogram"
+	"github.com/nemesis/nemesis/internal/protocol"
+	"github.com/nemesis/nemesis/targets"
+	"github.com/nemesis/nemesis/workload"
+)
+
+var errProgram = errors.New("the client program")
+
+// startLimit is how long a client program may take to answer init. It is apart
+// from a call's timeout, which a runtime that starts slowly would never meet.
+const startLimit = 15 * time.Second
+
+// programClient is one process of the user's client program. Closing it kills
+// the process, so a call that timed out cannot be mixed up with the next.
+type programClient struct {
+	workload string
+	stop     context.CancelFunc
+	input    io.Writer
+	lines    chan string
+	// ended is closed once the process is gone, and end then says how it went.
+	ended chan struct{}
+	end   error
+	sent  int64
+}
+
+type programInit struct {
+	Type      string            `json:"type"`
+	MsgID     int64             `json:"msg_id"`
+	NodeID    string            `json:"node_id"`
+	Workload  string            `json:"workload"`
+	Address   string            `json:"address"`
+	Addresses map[string]string `json:"addresses"`
+}
+
+func startProgram(ctx context.Context, spec *programSpec, r *renderer, live *targets.Live, node cluster.Node) (workload.Client, error) {
+	// A loopback port accepts even when its node is dead, which the program could only call unknown.
+	conn, err := node.Dial(ctx, int(spec.Port))
+	if err != nil {
+		return nil, err
+	}
+	conn.Close()
+
+	life, stop := context.WithCancel(context.Background())
+	hello := programInit{Type: "init", MsgID: 1, NodeID: r.vars.Name, Workload: live.Workload, Addresses: map[string]string{}}
+	for _, n := range live.Cluster {
+		if hello.Addresses[n.Member().Name], err = forward(life, n, spec.Port); err != nil {
+			stop()
+			return nil, err
+		}
+	}
+	hello.Address = hello.Addresses[hello.NodeID]
+	r.vars.Loopback = hello.Address
+
+	c := &programClient{workload: live.Workload, stop: stop, lines: make(chan string), ended: make(chan struct{}), sent: hello.MsgID}
+	if err := c.start(life, spec, r); err != nil {
+		stop()
+		return nil, fmt.Errorf("%w did not start: %w", errProgram, err)
+	}
+	starting, cancel := context.WithTimeout(life, startLimit)
+	defer cancel()
+	defer context.AfterFunc(ctx, func() {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			cancel()
+		}
+	})()
+	reply, err := c.exchange(starting, history.ValueOf(hello))
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("%w did not answer init in %s: does it flush its output?", errProgram, startLimit)
+	} else if err == nil && reply.Type != "init_ok" {
+		err = fmt.Errorf("%w answered init with %.60q, not init_ok: %.200s", errProgram, reply.Type, reply.Text)
+	}
+	if err != nil {
+		c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *programClient) start(life context.Context, spec *programSpec, r *renderer) error {
+	found, err := r.target.find(r, &spec.Command[0], hostprogram.Find)
+	cmd := exec.CommandContext(life, found.Path, r.args(spec.Command[1:])...)
+	if err = cmp.Or(err, r.err); err != nil {
+		return err
+	}
+	output, pipe := io.Pipe()
+	errorOutput := &tail{}
+	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.target.dir, pipe, errorOutput, time.Second
+	killChildrenToo(cmd)
+	if c.input, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	go func() {
+		status := cmp.Or(cmd.Wait(), errors.New("exit status 0"))
+		c.end = fmt.Errorf("%w ended with %w: %q", errProgram, status, errorOutput)
+		pipe.Close()
+		close(c.ended)
+	}()
+	go func() {
+		defer close(c.lines)
+		defer c.stop() // a line that is too long leaves the process running
+		defer output.Close()
+		scanner := bufio.NewScanner(output)
+		scanner.Buffer(nil, maxAnswer)
+		for scanner.Scan() {
+			select {
+			case c.lines <- scanner.Text():
+			case <-life.Done():
+				return
+			}
+		}
+	}()
+	return nil
+}
+
+func (c *programClient) Close() error {
+	c.stop()
+	<-c.ended
+	return nil
+}
+
+// exchange writes one line, and reads the one that answers it.
+func (c *programClient) exchange(ctx context.Context, line history.Value) (protocol.Body, error) {
+	defer context.AfterFunc(ctx, c.stop)()
+	_, _ = io.WriteString(c.input, string(line)+"\n") // if the program has ended, its output says so below
+	for answer := range c.lines {
+		if strings.TrimSpace(answer) == "" {
+			continue
+		}
+		var reply protocol.Body
+		if json.Unmarshal([]byte(answer), &reply) != nil || reply.Type == "" {
+			return reply, workload.Unreadable(fmt.Errorf("%w wrote %s, which is not a reply: logs belong on stderr", errProgram, excerpt(answer)))
+		} else if reply.InReplyTo != 0 && reply.InReplyTo != c.sent {
+			return reply, workload.Unreadable(fmt.Errorf("%w answered request %d when %d was waiting", errProgram, reply.InReplyTo, c.sent))
+		}
+		return reply, nil
+	}
+	<-c.ended
+	return protocol.Body{}, cmp.Or(ctx.Err(), c.end)
+}
+
+func (c *programClient) Invoke(ctx context.Context, r workload.Request) (workload.Reply, error) {
+	if err := ctx.Err(); err != nil {
+		return workload.Reply{}, workload.NotApplied(fmt.Errorf("the client took the call's time to start: %w", err))
+	}
+	c.sent++
+	body := r.Body()
+	body.MsgID = c.sent
+	answer, err := c.exchange(ctx, history.ValueOf(body))
+	if err != nil {
+		return workload.Reply{}, err
+	}
+	if answer.Type != "error" && answer.Type != r.F+"_ok" {
+		return workload.Reply{}, workload.Unreadable(fmt.Errorf("%w answered a %s with %.60q", errProgram, r.F, answer.Type))
+	}
+	reply, err := r.Interpret(answer)
+	switch {
+	case workload.IsNotApplied(err):
+		err = refused(err)
+	case err == nil && (r.F == history.Read || reply.Mismatch) && reply.Value != "" && (isList(c.workload) || c.workload == workload.Register.Name):
+		reply.Value, err = stored(string(reply.Value), c.workload)
+	}
+	return reply, err
+}
+
+// tail keeps the end of what is written to it.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(p []byte) (int, error) {
+	const most = 300
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.text = append(t.text, p[max(0, len(p)-most):]...)
+	t.text = t.text[max(0, len(t.text)-most):]
+	return len(p), nil
+}
+
+func (t *tail) String() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return strings.TrimSpace(string(t.text))
+}

@@ -1,0 +1,151 @@
+package file
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// redisConn is go-redis on one connection, which it can neither replace nor retry on.
+type redisConn struct {
+	*redis.Client
+	conn net.Conn
+}
+
+func dialRedis(ctx context.Context, node cluster.Node, p port) (redisConn, error) {
+	conn, err := node.Dial(ctx, int(p))
+	if err != nil {
+		return redisConn{}, err
+	}
+	return redisConn{conn: conn, Client: redis.NewClient(&redis.Options{
+		Dialer:                   func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		MaxRetries:               -1, // 0 means 3
+		PoolSize:                 1,
+		Protocol:                 2,
+		ReadTimeout:              -1,
+		WriteTimeout:             -1,
+		ConnMaxIdleTime:          -1,
+		ContextTimeoutEnabled:    true,
+		DisableIdentity:          true,
+		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
+	})}, nil
+}
+
+func (c redisConn) Close() error {
+	defer c.conn.Close() // go-redis closes it only if it has used it
+	return c.Client.Close()
+}
+
+// watch breaks the connection when ctx ends: go-redis heeds only its deadline.
+func (c redisConn) watch(ctx context.Context) (stop func() bool) {
+	return context.AfterFunc(ctx, func() { c.conn.Close() })
+}
+
+func askRedis(ctx context.Context, node cluster.Node, p port, command []string) (string, error) {
+	c, err := dialRedis(ctx, node, p)
+	if err != nil {
+		return "", err
+	}
+	defer c.Close()
+	defer c.watch(ctx)()
+	args := make([]any, len(command))
+	for i, arg := range command {
+		args[i] = arg
+	}
+	reply, err := c.Do(ctx, args...).Result()
+	if text, ok := reply.(string); ok || err != nil {
+		return text, err
+	}
+	if _, isList := reply.([]any); !isList {
+		return fmt.Sprint(reply), nil
+	}
+	return string(history.ValueOf(reply)), nil
+}
+
+type redisClient struct {
+	redisConn
+	workload string
+	// anyReads takes a replica's answers too.
+	anyReads bool
+}
+
+// swapScript returns what it saw, with "null" for nothing, and sets the key if that was expected.
+const swapScript = `local seen = redis.call('GET', KEYS[1]) or 'null'
+if seen == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end
+return seen`
+
+func (c *redisClient) Invoke(ctx context.Context, r workload.Request) (workload.Reply, error) {
+	defer c.watch(ctx)()
+	reply, err := c.invoke(ctx, r, "nemesis:"+string(r.Key))
+	var answered redis.Error
+	if errors.As(err, &answered) {
+		code, _, _ := strings.Cut(answered.Error(), " ")
+		// EXECABORT is a transaction that was refused as a whole, while it was queued.
+		if slices.Contains([]string{"READONLY", "NOREPLICAS", "LOADING", "MASTERDOWN", "EXECABORT"}, code) {
+			err = refused(err)
+		}
+	}
+	return reply, err
+}
+
+func (c *redisClient) invoke(ctx context.Context, r workload.Request, key string) (workload.Reply, error) {
+	switch r.F {
+	case history.Write:
+		return workload.Reply{}, c.Set(ctx, key, string(r.Value), 0).Err()
+	case history.Append:
+		return workload.Reply{}, c.RPush(ctx, key, string(r.Value)).Err()
+	case history.Add:
+		return workload.Reply{}, c.SAdd(ctx, key, string(r.Value)).Err()
+	case history.CAS:
+		from, to := r.Swap()
+		seen, err := c.read(ctx, "EVAL", swapScript, 1, key, string(from), string(to))
+		if seen == from {
+			return workload.Reply{}, nil
+		}
+		return workload.Reply{Value: seen, Mismatch: true}, err
+	case history.Read:
+		command := []any{"GET", key}
+		switch c.workload {
+		case workload.Append.Name:
+			command = []any{"LRANGE", key, 0, -1}
+		case workload.Set.Name:
+			command = []any{"SMEMBERS", key}
+		}
+		value, err := c.read(ctx, command...)
+		return workload.Reply{Value: value}, err
+	}
+	return workload.Reply{}, unsupported(r.F)
+}
+
+// read runs a command in one transaction with ROLE. A replica's value comes with a refusal.
+func (c *redisClient) read(ctx context.Context, command ...any) (history.Value, error) {
+	tx := c.TxPipeline()
+	role, result := tx.Do(ctx, "ROLE"), tx.Do(ctx, command...)
+	if _, err := tx.Exec(ctx); err != nil && !errors.Is(err, redis.Nil) {
+		return "", err
+	}
+	value := history.Null
+	if elements, err := result.StringSlice(); err == nil {
+		values := make([]history.Value, len(elements))
+		for i, e := range elements {
+			values[i] = element(e)
+		}
+		value = history.ValueOf(values)
+	} else if text, err := result.Text(); err == nil {
+		value = element(text)
+	}
+	if words, _ := role.Slice(); !c.anyReads && (len(words) == 0 || words[0] != "master") {
+		return value, refused(errors.New("not the master"))
+	}
+	return value, nil
+}

@@ -1,0 +1,199 @@
+package file
+
+import (
+	"regexp"
+
+	"github.com/nemesis/nemesis/nemesis"
+)
+
+// Format is the version of target files that this package reads.
+const Format = 1
+
+// spec is a target file. Its tags are the one source of the keys, for the reader and for Schema.
+type spec struct {
+	Format  int    `json:"format" jsonschema:"The version of this format: 1."`
+	Name    string `json:"name,omitempty" jsonschema:"The target's name in results. By default the file's name."`
+	Summary string `json:"summary,omitempty" jsonschema:"One line on what the system is."`
+
+	Image      text   `json:"image,omitzero" jsonschema:"A Docker image, pulled if it is missing. If this is empty and there is no Dockerfile, the programs are this machine's."`
+	Dockerfile text   `json:"dockerfile,omitzero" jsonschema:"A Dockerfile to build, from this file's folder."`
+	Context    text   `json:"context,omitzero" jsonschema:"The Dockerfile's build context. By default its folder."`
+	Host       bool   `json:"host,omitempty" jsonschema:"The programs need other files of this machine, so only the local runtime can run them."`
+	Install    string `json:"install,omitempty" jsonschema:"How to get the programs. Shown when one is missing."`
+
+	Nodes     int                 `json:"nodes,omitempty" jsonschema:"The default number of nodes: 3, or the first of sizes."`
+	Sizes     []int               `json:"sizes,omitempty" jsonschema:"The only numbers of nodes allowed."`
+	Workloads []string            `json:"workloads,omitempty" jsonschema:"The workloads that the system takes. The first is the default."`
+	Settings  map[string]*setting `json:"settings,omitempty" jsonschema:"Variables that --set can change. A template reads one with {{set \"name\"}}."`
+
+	Files     []nodeFile       `json:"files,omitempty" jsonschema:"Files to write in each node, once."`
+	Setup     [][]text         `json:"setup,omitempty" jsonschema:"Commands that run in each node before its first start."`
+	Programs  []program        `json:"programs" jsonschema:"The processes of each node."`
+	Stagger   nemesis.Duration `json:"stagger,omitempty" jsonschema:"The time between the nodes' first starts."`
+	Bootstrap [][]text         `json:"bootstrap,omitempty" jsonschema:"Commands that run in the first node once all have started. Each is repeated until it succeeds."`
+
+	Client    *clientSpec  `json:"client,omitempty" jsonschema:"How operations reach a node. Not needed if a program speaks Maelstrom's protocol."`
+	Ready     []probe      `json:"ready,omitempty" jsonschema:"A node is ready when all of these hold. By default, when it answers a read."`
+	Converged []agreement  `json:"converged,omitempty" jsonschema:"The final reads wait until all of these hold on every node."`
+	Leader    *leaderProbe `json:"leader,omitempty" jsonschema:"Asks a node who leads, so that faults can aim at the leader."`
+
+	Faults   faults   `json:"faults,omitzero" jsonschema:"What the system claims to survive, and at what pace."`
+	Defaults defaults `json:"defaults,omitzero" jsonschema:"Defaults for a run."`
+	Notes    []string `json:"notes,omitempty" jsonschema:"Sentences for every result, on what a run does not show."`
+}
+
+type setting struct {
+	Default scalar            `json:"default,omitempty" jsonschema:"The value without --set."`
+	Values  []scalar          `json:"values,omitempty" jsonschema:"The only values allowed."`
+	Summary string            `json:"summary,omitempty" jsonschema:"One line on what it changes."`
+	Outside map[scalar]string `json:"outside,omitempty" jsonschema:"For a value with which the system promises less, a sentence for the result."`
+}
+
+// scalar is text that a file may also write as a number or a boolean.
+type scalar string
+
+type nodeFile struct {
+	Path    text `json:"path" jsonschema:"Where to write it. A relative path is in the data folder."`
+	Content text `json:"content" jsonschema:"What to write."`
+}
+
+type program struct {
+	Name      string           `json:"name,omitempty" jsonschema:"Its name in logs. By default its command's."`
+	Command   []text           `json:"command,omitempty" jsonschema:"The program, and any arguments. By default the image's entrypoint. No shell reads it."`
+	Args      []text           `json:"args,omitempty" jsonschema:"Arguments after the command or the entrypoint."`
+	FirstArgs []text           `json:"first-args,omitempty" jsonschema:"Replaces args at a node's first start."`
+	Env       map[string]*text `json:"env,omitempty" jsonschema:"Variables added to the image's environment."`
+	Messages  bool             `json:"messages,omitempty" jsonschema:"The program speaks Maelstrom's protocol on stdio."`
+}
+
+type faults struct {
+	Survives  []nemesis.Kind           `json:"survives,omitempty" jsonschema:"The faults that the system claims to survive. By default kill, pause and partition."`
+	Default   []nemesis.Kind           `json:"default,omitempty" jsonschema:"The faults of a run without --faults. By default all that it survives, and its own."`
+	Scale     nemesis.Duration         `json:"scale,omitempty" jsonschema:"About how long a failover takes. By default 1s."`
+	Shortest  nemesis.Duration         `json:"shortest,omitempty" jsonschema:"The least time that a kill, pause or partition lasts."`
+	Recovery  nemesis.Duration         `json:"recovery,omitempty" jsonschema:"How long the cluster may take to start, and to work again after the last fault. By default 30s."`
+	RestartOn []restart                `json:"restart-on,omitempty" jsonschema:"Exits that only mean 'restart me'. Any other exit is a violation."`
+	Commands  map[nemesis.Kind]*script `json:"commands,omitempty" jsonschema:"Faults of the system's own, by name."`
+}
+
+type restart struct {
+	Program string         `json:"program,omitempty" jsonschema:"Only this program."`
+	Code    *int           `json:"code,omitempty" jsonschema:"Only this exit status."`
+	Signal  string         `json:"signal,omitempty" jsonschema:"Only this signal, such as SIGABRT."`
+	Log     *regexp.Regexp `json:"log,omitempty" jsonschema:"Only if one of its last lines of output matches this."`
+}
+
+type script struct {
+	Start []text `json:"start" jsonschema:"The command that starts the fault, in the victim."`
+	End   []text `json:"end,omitempty" jsonschema:"The command that repairs it."`
+}
+
+type defaults struct {
+	TimeLimit   nemesis.Duration `json:"time-limit,omitempty" jsonschema:"How long clients and faults run."`
+	Timeout     nemesis.Duration `json:"timeout,omitempty" jsonschema:"How long a client waits for an answer."`
+	Rate        float64          `json:"rate,omitempty" jsonschema:"Calls per second, over all clients."`
+	Concurrency int              `json:"concurrency,omitempty" jsonschema:"The number of clients."`
+}
+
+type clientSpec struct {
+	Etcd    *etcdSpec    `json:"etcd,omitempty" jsonschema:"etcd's v3 API, through its JSON gateway."`
+	Redis   *redisSpec   `json:"redis,omitempty" jsonschema:"The Redis protocol."`
+	HTTP    *httpSpec    `json:"http,omitempty" jsonschema:"HTTP requests, described here."`
+	Program *programSpec `json:"program,omitempty" jsonschema:"A program on this machine that takes operations as JSON lines."`
+}
+
+type port int
+
+type etcdSpec struct {
+	Port  port `json:"port" jsonschema:"The client port."`
+	Reads text `json:"reads,omitzero" jsonschema:"linearizable (the default) or serializable."`
+}
+
+type redisSpec struct {
+	Port  port `json:"port" jsonschema:"The server's port."`
+	Reads text `json:"reads,omitzero" jsonschema:"master (the default): a replica's answer counts as a refusal. Or any."`
+}
+
+type programSpec struct {
+	Command []text `json:"command" jsonschema:"The program and its arguments. It runs in this file's folder, once for each client."`
+	Port    port   `json:"port" jsonschema:"The nodes' port to which its loopback addresses lead."`
+}
+
+type httpSpec struct {
+	Port       port             `json:"port" jsonschema:"The server's port."`
+	Headers    map[string]*text `json:"headers,omitempty" jsonschema:"Headers for every request."`
+	Read       *httpCall        `json:"read" jsonschema:"Reads {{.Key}}."`
+	Write      *httpCall        `json:"write,omitempty" jsonschema:"Sets {{.Key}} to {{.Value}}, for the register workload."`
+	CAS        *httpCall        `json:"cas,omitempty" jsonschema:"Sets {{.Key}} to {{.To}} if it holds {{.From}}, for the register workload."`
+	Append     *httpCall        `json:"append,omitempty" jsonschema:"Appends {{.Value}} to the list at {{.Key}}, for the append workload."`
+	Add        *httpCall        `json:"add,omitempty" jsonschema:"Adds {{.Value}} to the set at {{.Key}}, for the set workload."`
+	NotApplied []answer         `json:"not-applied,omitempty" jsonschema:"Answers that prove that a request changed nothing and never will. Any other error is unknown."`
+}
+
+type httpRequest struct {
+	Method  string           `json:"method,omitempty" jsonschema:"By default GET, or POST if there is a body."`
+	Path    text             `json:"path" jsonschema:"The path and query, starting with /."`
+	Headers map[string]*text `json:"headers,omitempty" jsonschema:"Headers for this request."`
+	Body    text             `json:"body,omitzero" jsonschema:"The body."`
+}
+
+type httpCall struct {
+	httpRequest
+	OK       *answer  `json:"ok,omitempty" jsonschema:"The answer that means success. By default any 2xx status."`
+	Missing  *answer  `json:"missing,omitempty" jsonschema:"For read and cas: the answer that means that the key does not exist."`
+	Mismatch *answer  `json:"mismatch,omitempty" jsonschema:"For cas: the answer that means that the key held another value."`
+	Value    *extract `json:"value,omitempty" jsonschema:"Where a read's answer has the value (by default it is the whole body), or a mismatch has what it saw."`
+}
+
+// answer matches an HTTP response.
+type answer struct {
+	Status int            `json:"status" jsonschema:"The status code."`
+	Regex  *regexp.Regexp `json:"regex,omitempty" jsonschema:"Must also match the body."`
+}
+
+// extract picks text out of an answer. Its steps apply in this order.
+type extract struct {
+	JSON   pointer        `json:"json,omitzero" jsonschema:"A JSON Pointer, such as /items/0/value."`
+	Regex  *regexp.Regexp `json:"regex,omitempty" jsonschema:"Must match. The result is its first group, or else the whole match."`
+	Base64 bool           `json:"base64,omitempty" jsonschema:"Decodes the result."`
+}
+
+type condition struct {
+	extract
+	Equals text `json:"equals,omitzero" jsonschema:"What the result must be."`
+}
+
+// question is one way to ask a node something.
+type question struct {
+	HTTP  *httpQuestion  `json:"http,omitempty" jsonschema:"A request that must get a 2xx status. The answer is the body."`
+	Redis *redisQuestion `json:"redis,omitempty" jsonschema:"A Redis command. The answer is the reply: a string as it is, anything else in JSON."`
+	Exec  []text         `json:"exec,omitempty" jsonschema:"A command in the node that must exit with 0. The answer is its output."`
+	TCP   port           `json:"tcp,omitempty" jsonschema:"A port that must accept a connection."`
+}
+
+type httpQuestion struct {
+	Port port `json:"port" jsonschema:"The server's port."`
+	httpRequest
+}
+
+type redisQuestion struct {
+	Port    port   `json:"port" jsonschema:"The server's port."`
+	Command []text `json:"command" jsonschema:"The command and its arguments."`
+}
+
+type probe struct {
+	question
+	condition
+}
+
+type agreement struct {
+	probe
+	Same bool `json:"same,omitempty" jsonschema:"The result must be the same on every node."`
+}
+
+type leaderProbe struct {
+	question
+	Who  *extract   `json:"who,omitempty" jsonschema:"Where the answer has the leader's name or address."`
+	Self *condition `json:"self,omitempty" jsonschema:"In place of who: holds when the node itself leads."`
+	Term *extract   `json:"term,omitempty" jsonschema:"Where the answer has the term, for the check of one leader per term. The node must read both in one step."`
+}

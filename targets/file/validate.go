@@ -1,0 +1,248 @@
+package file
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nemesis/nemesis/internal/strictyaml"
+	"github.com/nemesis/nemesis/internal/suggest"
+	"github.com/nemesis/nemesis/nemesis"
+)
+
+const (
+	maxNodes    = 64
+	maxDuration = 24 * time.Hour
+)
+
+var (
+	plainName = regexp.MustCompile(`^[A-Za-z0-9_][A-Za-z0-9_.-]{0,63}$`)
+	faultName = regexp.MustCompile(`^[a-z][a-z0-9-]{0,63}$`)
+)
+
+// validate finds every mistake that does not depend on the run or the machine.
+func (t *target) validate() error {
+	s, doc := &t.spec, t.doc
+	if s.Name != "" && !plainName.MatchString(s.Name) {
+		doc.Refuse(&s.Name, "a name has only letters, digits, _, . and -")
+	}
+	s.Image.scope, s.Dockerfile.scope, s.Context.scope = planScope, planScope, planScope
+	if doc.Has(&s.Context) && !doc.Has(&s.Dockerfile) {
+		doc.Refuse(&s.Context, "context needs a dockerfile")
+	}
+	t.validateNumbers()
+	t.validateSettings()
+	t.validatePrograms()
+	t.validateFaults()
+	t.validateClient()
+	t.validateProbes()
+	t.validateRequests()
+	t.chooseWorkloads()
+	for command := range strictyaml.All[[]text](doc) {
+		if len(*command) == 0 && !t.isArgs(command) {
+			doc.Refuse(command, "this command is empty")
+		}
+	}
+	settings := slices.Sorted(maps.Keys(s.Settings))
+	for text := range strictyaml.All[text](doc) {
+		if strings.Contains(text.source, argumentBreak) {
+			doc.Refuse(text, "a value cannot hold a NUL character")
+		} else if err := text.compile(settings); err != nil {
+			doc.Refuse(text, "%v", err)
+		}
+	}
+	return doc.Err()
+}
+
+func (t *target) isArgs(list *[]text) bool {
+	for i := range t.spec.Programs {
+		if list == &t.spec.Programs[i].Args {
+			return true
+		}
+	}
+	return false
+}
+
+func (t *target) validateNumbers() {
+	s, doc := &t.spec, t.doc
+	for p := range strictyaml.All[port](doc) {
+		if *p < 1 || *p > 65535 {
+			doc.Refuse(p, "a port is from 1 to 65535, not %d", *p)
+		}
+	}
+	for d := range strictyaml.All[nemesis.Duration](doc) {
+		if *d != 0 && (time.Duration(*d) < time.Millisecond || time.Duration(*d) > maxDuration) {
+			doc.Refuse(d, "a duration is from 1ms to 24h, not %s", *d)
+		}
+	}
+	sizes := []*int{&s.Nodes}
+	for i := range s.Sizes {
+		sizes = append(sizes, &s.Sizes[i])
+	}
+	for _, n := range sizes {
+		if doc.Has(n) && (*n < 1 || *n > maxNodes) {
+			doc.Refuse(n, "a cluster has from 1 to %d nodes, not %d", maxNodes, *n)
+		}
+	}
+	if !slices.Contains(t.info.Sizes, t.info.Nodes) {
+		doc.Refuse(&s.Nodes, "%d is not one of the sizes, %v", s.Nodes, s.Sizes)
+	}
+	if s.Defaults.Rate < 0 {
+		doc.Refuse(&s.Defaults.Rate, "the rate cannot be negative")
+	}
+	if s.Defaults.Concurrency < 0 {
+		doc.Refuse(&s.Defaults.Concurrency, "the concurrency cannot be negative")
+	}
+}
+
+func (t *target) validateSettings() {
+	for name, s := range t.spec.Settings {
+		if !plainName.MatchString(name) {
+			t.doc.Refuse(s, "a setting's name has only letters, digits, _, . and -")
+		}
+		if len(s.Values) == 0 {
+			continue
+		}
+		if !slices.Contains(s.Values, s.Default) {
+			t.doc.Refuse(s, "the default of %s, %q, is not one of its values", name, s.Default)
+		}
+		for value := range s.Outside {
+			if !slices.Contains(s.Values, value) {
+				t.doc.Refuse(&s.Outside, "%q is not a value of %s: %s", value, name, suggest.Choice(value, s.Values))
+			}
+		}
+	}
+}
+
+func (t *target) validatePrograms() {
+	s, doc := &t.spec, t.doc
+	if len(s.Programs) == 0 {
+		doc.Refuse(&s.Programs, "a node needs at least one program")
+	}
+	speakers := 0
+	for i := range s.Programs {
+		p := &s.Programs[i]
+		if p.Name == "" {
+			p.Name = defaultName(p)
+		} else if !plainName.MatchString(p.Name) {
+			doc.Refuse(&p.Name, "a name has only letters, digits, _, . and -")
+		}
+		if slices.ContainsFunc(s.Programs[:i], func(other program) bool { return other.Name == p.Name }) {
+			doc.Refuse(p, "two programs are named %s: give each its own name", p.Name)
+		}
+		if p.Messages {
+			if speakers++; speakers > 1 {
+				doc.Refuse(&p.Messages, "only one program of a node can speak Maelstrom's protocol")
+			}
+		}
+		for name, value := range p.Env {
+			if name == "" || strings.ContainsAny(name, "=\x00") {
+				doc.Refuse(value, "%q cannot be the name of a variable", name)
+			}
+		}
+	}
+	for _, command := range t.nodeCommands() {
+		command[0].scope = planScope // the program is looked for before there are nodes
+	}
+}
+
+func defaultName(p *program) string {
+	if len(p.Command) > 0 {
+		source := p.Command[0].source
+		if name := source[strings.LastIndex(source, "/")+1:]; plainName.MatchString(name) {
+			return name
+		}
+	}
+	return "main"
+}
+
+// nodeCommands returns every command line that runs in a node.
+func (t *target) nodeCommands() [][]text {
+	var commands [][]text
+	for _, p := range t.spec.Programs {
+		commands = append(commands, p.Command)
+	}
+	commands = slices.Concat(commands, t.spec.Setup, t.spec.Bootstrap)
+	for _, q := range t.questions() {
+		commands = append(commands, q.Exec)
+	}
+	for s := range strictyaml.All[script](t.doc) {
+		commands = append(commands, s.Start, s.End)
+	}
+	return slices.DeleteFunc(commands, func(c []text) bool { return len(c) == 0 })
+}
+
+func (t *target) validateFaults() {
+	f, doc := &t.spec.Faults, t.doc
+	builtIn := append(nemesis.Asynchronous(), nemesis.Byzantine)
+	for kind, s := range f.Commands {
+		if slices.Contains(builtIn, kind) || kind == "none" || kind == "all" {
+			doc.Refuse(s, "%s is the name of a built-in fault", kind)
+		} else if !faultName.MatchString(string(kind)) {
+			doc.Refuse(s, "a fault's name is in lower case with hyphens")
+		}
+	}
+	known := append(nemesis.Asynchronous(), t.info.Commands...)
+	for kind := range strictyaml.All[nemesis.Kind](doc) {
+		if !slices.Contains(known, *kind) {
+			doc.Refuse(kind, "unknown fault %.60q: %s", *kind, suggest.Choice(*kind, known))
+		} else if strings.HasPrefix(string(*kind), "message-") && !t.info.Messages && f.Commands[*kind] == nil {
+			doc.Refuse(kind, "%s needs a program with \"messages: true\"", *kind)
+		}
+	}
+	var programs []string
+	for _, p := range t.spec.Programs {
+		programs = append(programs, p.Name)
+	}
+	for r := range strictyaml.All[restart](doc) {
+		switch {
+		case *r == restart{}:
+			doc.Refuse(r, "say which exits this means, by program, code, signal or log")
+		case r.Program != "" && !slices.Contains(programs, r.Program):
+			doc.Refuse(&r.Program, "no program is named %.60q: %s", r.Program, suggest.Choice(r.Program, programs))
+		case r.Signal != "" && (!strings.HasPrefix(r.Signal, "SIG") || r.Signal != strings.ToUpper(r.Signal)):
+			doc.Refuse(&r.Signal, "write a signal as in SIGABRT")
+		}
+	}
+}
+
+// exactlyOne refuses a block that has none of the keys, or several.
+func (t *target) exactlyOne(block any, keys string, given ...bool) {
+	if count := len(slices.DeleteFunc(given, func(b bool) bool { return !b })); count != 1 {
+		t.doc.Refuse(block, "give exactly one of %s here, not %d", keys, count)
+	}
+}
+
+func (t *target) validateProbes() {
+	const keys = "http, redis, exec and tcp"
+	ways := func(q question) []bool { return []bool{q.HTTP != nil, q.Redis != nil, q.Exec != nil, q.TCP != 0} }
+	for p := range strictyaml.All[probe](t.doc) {
+		t.exactlyOne(p, keys, ways(p.question)...)
+	}
+	for a := range strictyaml.All[agreement](t.doc) {
+		t.exactlyOne(a, keys, ways(a.question)...)
+	}
+	if l := t.spec.Leader; l != nil {
+		t.exactlyOne(l, "http, redis and exec", ways(l.question)[:3]...)
+		t.exactlyOne(l, "who and self", l.Who != nil, l.Self != nil)
+		if l.Self != nil && l.Self.Regex == nil && !t.doc.Has(&l.Self.Equals) {
+			t.doc.Refuse(l.Self, "self needs equals or regex, or every node would count as the leader")
+		}
+	}
+}
+
+func (t *target) questions() []*question {
+	var all []*question
+	for i := range t.spec.Ready {
+		all = append(all, &t.spec.Ready[i].question)
+	}
+	for i := range t.spec.Converged {
+		all = append(all, &t.spec.Converged[i].question)
+	}
+	if t.spec.Leader != nil {
+		all = append(all, &t.spec.Leader.question)
+	}
+	return all
+}
