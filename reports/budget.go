@@ -2,6 +2,7 @@ package reports
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"sort"
 	"time"
@@ -12,8 +13,8 @@ import (
 const (
 	faultBudget     = 1_200_000
 	logBudget       = 800_000
-	operationBudget = 600_000
-	messageBudget   = 500_000
+	operationBudget = 500_000
+	messageBudget   = 800_000
 	porcupineBudget = 400_000
 	eventBudget     = 100_000 // for each of leaders, exits, remarks and stalls
 )
@@ -24,30 +25,38 @@ type excerpt[T any] struct {
 	Total int `json:"total"`
 }
 
-// around returns views of the items nearest to a moment, as many as fit in a
+// around returns views of the items nearest to some moments, as many as fit in a
 // budget of JSON. The items are in the order of time, and so is the result.
-func around[T, V any](items []T, at func(T) time.Duration, moment time.Duration, budget int, view func(T) V) excerpt[V] {
-	next := sort.Search(len(items), func(i int) bool { return at(items[i]) > moment })
-	previous := next - 1
-	before, after := []V{}, []V{}
-	for previous >= 0 || next < len(items) {
-		// Causes come first, so the past gets three times the reach of the future.
-		back := next == len(items) || previous >= 0 && moment-at(items[previous]) <= 3*(at(items[next])-moment)
-		i, side := next, &after
-		if back {
-			i, side = previous, &before
-			previous--
-		} else {
-			next++
-		}
-		v := view(items[i])
-		if budget -= jsonSize(v) + 1; budget < 0 {
-			break
-		}
-		*side = append(*side, v)
+func around[T, V any](items []T, at func(T) time.Duration, moments []time.Duration, budget int, view func(T) V) excerpt[V] {
+	// Each moment has a window of items, and the windows take turns to grow by one.
+	type window struct{ first, end int }
+	windows := make([]window, len(moments))
+	for i, moment := range moments {
+		next := sort.Search(len(items), func(i int) bool { return at(items[i]) > moment })
+		windows[i] = window{next, next}
 	}
-	slices.Reverse(before)
-	return excerpt[V]{append(before, after...), len(items)}
+	views := map[int]V{}
+	for turn := 0; len(views) < len(items); turn++ {
+		w, moment := &windows[turn%len(moments)], moments[turn%len(moments)]
+		i := w.end
+		// Causes come first, so the past gets three times the reach of the future.
+		if w.end == len(items) || w.first > 0 && moment-at(items[w.first-1]) <= 3*(at(items[w.end])-moment) {
+			i = w.first - 1
+		}
+		w.first, w.end = min(w.first, i), max(w.end, i+1)
+		if _, kept := views[i]; !kept {
+			v := view(items[i])
+			if budget -= jsonSize(v) + 1; budget < 0 {
+				break
+			}
+			views[i] = v
+		}
+	}
+	kept := excerpt[V]{make([]V, 0, len(views)), len(items)}
+	for _, i := range slices.Sorted(maps.Keys(views)) {
+		kept.Items = append(kept.Items, views[i])
+	}
+	return kept
 }
 
 // jsonSize is what a value adds to a page, where markup in its text is escaped.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/linearizability"
 	"github.com/nemesis/nemesis/reports"
 	"github.com/nemesis/nemesis/verdict"
 )
@@ -195,11 +196,7 @@ func saveForeign(t testing.TB, lines string) string {
 	write(t, lines, dir, reports.HistoryFile)
 	h, err := history.ReadFile(filepath.Join(dir, reports.HistoryFile))
 	must(t, err)
-	check := violated("linearizability", "stale read", "Line 5 reads a value that line 3 had replaced.", verdict.Operations)
-	check.Evidence.Porcupine = "<title>Porcupine</title>"
-	for _, op := range h.Ops {
-		check.Evidence.Marks = append(check.Evidence.Marks, verdict.Mark{Lane: fmt.Sprint("client ", op.Process), Label: op.F + " " + string(op.Input), Start: op.Call, End: op.Return, Line: op.Line})
-	}
+	check := linearizability.Check(t.Context(), h, linearizability.Options{})
 	must(t, reports.Save(dir, reports.Result{Verdict: check.Verdict, File: "theirs.jsonl", Ops: reports.OpCounts{OK: len(h.Ops)}, Checks: []verdict.Check{check}}, h))
 	return dir
 }

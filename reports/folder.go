@@ -22,6 +22,13 @@ var (
 // NewFolder makes a folder under out, named for the time and for name, and points
 // the link Latest at it. Several processes may share out.
 func NewFolder(out, name string) (dir string, err error) {
+	if dir, err = makeFolder(out, name); err == nil {
+		linkLatest(dir)
+	}
+	return dir, err
+}
+
+func makeFolder(out, name string) (dir string, err error) {
 	if err := os.MkdirAll(out, 0o777); err != nil {
 		return "", fmt.Errorf("cannot make the output folder: %w", err)
 	}
@@ -38,7 +45,6 @@ func NewFolder(out, name string) (dir string, err error) {
 		}
 		switch err := os.Mkdir(dir, 0o777); {
 		case err == nil:
-			linkLatest(dir)
 			return dir, nil
 		case !errors.Is(err, fs.ErrExist):
 			return "", fmt.Errorf("cannot make the run's folder: %w", err)

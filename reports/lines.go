@@ -53,15 +53,15 @@ type logLine struct {
 	Text string        `json:"text"`
 }
 
-// loadLogs merges the nodes' logs around a moment. Each node has an equal share
+// loadLogs merges the nodes' logs around some moments. Each node has an equal share
 // of the budget, so that a flood from one does not hide the others.
-func loadLogs(dir string, moment time.Duration) (excerpt[logLine], error) {
+func loadLogs(dir string, moments []time.Duration) (excerpt[logLine], error) {
 	merged := excerpt[logLine]{Items: []logLine{}}
 	files, err := fs.Glob(os.DirFS(dir), LogsDir+"/*.log")
 	for _, file := range files {
 		lines, readErr := readLog(filepath.Join(dir, file))
 		err = cmp.Or(err, readErr)
-		kept := around(lines, func(l logLine) time.Duration { return l.Time }, moment, logBudget/len(files), itself)
+		kept := around(lines, func(l logLine) time.Duration { return l.Time }, moments, logBudget/len(files), itself)
 		merged.Items, merged.Total = append(merged.Items, kept.Items...), merged.Total+kept.Total
 	}
 	slices.SortStableFunc(merged.Items, byTime)
@@ -87,7 +87,7 @@ func readLog(path string) ([]logLine, error) {
 	return lines, err
 }
 
-func loadMessages(dir string, moment time.Duration) (excerpt[Message], error) {
+func loadMessages(dir string, moments []time.Duration) (excerpt[Message], error) {
 	var messages []Message
 	err := eachLine(filepath.Join(dir, MessagesFile), func(line string) error {
 		var m Message
@@ -102,7 +102,7 @@ func loadMessages(dir string, moment time.Duration) (excerpt[Message], error) {
 		err = nil
 	}
 	slices.SortStableFunc(messages, func(a, b Message) int { return cmp.Compare(a.Time, b.Time) })
-	return around(messages, func(m Message) time.Duration { return m.Time }, moment, messageBudget, itself), err
+	return around(messages, func(m Message) time.Duration { return m.Time }, moments, messageBudget, itself), err
 }
 
 // eachLine visits the lines of a file that are not blank, up to the first error.

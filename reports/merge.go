@@ -51,6 +51,19 @@ func Merge(out string, folders []Folder) (Campaign, error) {
 	return all, SaveCampaign(out, all)
 }
 
+// MergeUnder is Merge into a new folder under out. It leaves the link Latest at the newest run.
+func MergeUnder(out string, folders []Folder) (Campaign, error) {
+	dir, err := makeFolder(out, "index")
+	if err != nil {
+		return Campaign{}, err
+	}
+	c, err := Merge(dir, folders)
+	if err != nil {
+		os.Remove(dir)
+	}
+	return c, err
+}
+
 // mayHoldIndex lets an index replace an earlier index, and nothing else.
 func mayHoldIndex(out string) error {
 	if c, err := LoadCampaign(out); err == nil && c.Merged > 0 {

@@ -18,7 +18,7 @@ import (
 
 func TestPageOfEachViolation(t *testing.T) {
 	special := map[verdict.Picture]string{
-		verdict.Operations: ".tie", verdict.Decisions: ".unequal", verdict.Leaders: ".clash",
+		verdict.Operations: ".tie", verdict.Decisions: ".unequal", verdict.Leaders: ".unequal",
 		verdict.Locks: ".clash", verdict.LostWrites: ".tie", verdict.Nodes: ".last-words",
 	}
 	for _, check := range violations {
@@ -52,7 +52,7 @@ func TestPageOfAnError(t *testing.T) {
 	dir := t.TempDir()
 	must(t, reports.Save(dir, result(verdict.Check{Name: "harness", Verdict: verdict.Error, Summary: "n0 did not start:\nno such file"}), nil))
 	page := open(t, dir)
-	wantText(t, page.text(".lead"), "error", "n0 did not start:\nno such file")
+	wantText(t, page.text(".lead"), "error", "n0 did not start:", "no such file")
 	page.wantCount("[data-ready]", 1)
 	page.wantCount("#timeline", 0)
 }
@@ -96,7 +96,8 @@ func TestLogsAndMessages(t *testing.T) {
 	page.click("#logs .filters input")
 	page.wantCount("#logs .row", 4)
 
-	wantText(t, page.text("#messages .lost"), "accept · dropped", "link cut")
+	wantText(t, page.text("#messages .lost"), "accept · dropped")
+	wantText(t, page.text("#messages .hindered"), "link cut")
 	page.wantCount("#messages .falsified", 1)
 }
 

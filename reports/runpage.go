@@ -22,6 +22,7 @@ type runPage struct {
 	Facts              []string
 	Check              string // the one that decided the verdict
 	Headline, Sentence string
+	Output             string // the summary's further lines, such as a node's last words
 	Notes              []string
 	Commands           []command
 	// Witnesses has an entry for each violation, the decisive one first.
@@ -59,18 +60,21 @@ func saveRunPage(dir string, r Result, h *history.History) error {
 	if err := p.addWitnesses(dir, h); err != nil {
 		return err
 	}
-	moment := p.Data.Moment
-	p.Data.Operations = around(h.Ops, func(op history.Op) time.Duration { return op.Call }, moment, operationBudget, viewOperation)
+	moments := []time.Duration{h.End}
+	if len(p.Witnesses) > 0 {
+		moments = momentsOf(*p.Witnesses[0].Evidence)
+	}
+	p.Data.Operations = around(h.Ops, func(op history.Op) time.Duration { return op.Call }, moments, operationBudget, viewOperation)
 	// The verdict and its witness are worth a page even if the rest cannot be read.
 	var logsErr, messagesErr error
-	p.Data.Logs, logsErr = loadLogs(dir, moment)
-	p.Data.Messages, messagesErr = loadMessages(dir, moment)
+	p.Data.Logs, logsErr = loadLogs(dir, moments)
+	p.Data.Messages, messagesErr = loadMessages(dir, moments)
 	for _, err := range []error{logsErr, messagesErr} {
 		if err != nil {
 			p.Notes = append(p.Notes, "Not shown in full: "+err.Error())
 		}
 	}
-	p.Data.Timeline = newTimeline(h, p.Data)
+	p.Data.Timeline = newTimeline(h, p.Data, moments)
 	for _, notice := range h.Notices {
 		if !slices.ContainsFunc(p.Notes, func(note string) bool { return strings.Contains(note, notice) }) {
 			p.Notes = append(p.Notes, notice)
@@ -82,14 +86,15 @@ func saveRunPage(dir string, r Result, h *history.History) error {
 // introduce words the top of the page.
 func (p *runPage) introduce() {
 	c, _ := p.Result.Decisive()
-	p.Check, p.Sentence = c.Name, c.Summary
+	p.Check = c.Name
+	p.Sentence, p.Output, _ = strings.Cut(strings.TrimSpace(c.Summary), "\n")
 	switch p.Result.Verdict {
 	case verdict.Violation:
 		p.Headline = anomaly(c)
 	case verdict.Error:
-		p.Headline = "Nemesis could not do its job"
+		p.Headline = "Nemesis could not finish"
 	case verdict.Inconclusive:
-		p.Headline = "Too little is known for a verdict"
+		p.Headline = "Neither a pass nor a failure"
 	case verdict.Valid:
 		p.Headline, p.Sentence = "Every check held", p.Coverage.sentence(p.Result)
 	}
@@ -108,7 +113,8 @@ func (p *runPage) addWitnesses(dir string, h *history.History) error {
 		if c.Verdict != verdict.Violation || c.Evidence == nil {
 			continue
 		}
-		w, d := newWitness(c, h), draw(*c.Evidence, h)
+		w := newWitness(c, h)
+		d := w.draw()
 		w.Index, w.Leading = len(p.Witnesses), len(p.Witnesses) == 0 && c.Name == p.Check
 		page, err := os.ReadFile(filepath.Join(dir, porcupineFile(i)))
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

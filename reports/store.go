@@ -40,8 +40,14 @@ func Save(dir string, r Result, h *history.History) error {
 
 // Render writes a run's page and JUnit file again, from its folder alone. It does not judge again.
 func Render(dir string) error {
+	// The page's commands must outlast the link Latest.
+	if target, err := os.Readlink(filepath.Clean(dir)); err == nil && folderName.MatchString(target) {
+		dir = filepath.Join(dir, "..", target)
+	}
 	r, err := LoadResult(dir)
-	if err != nil {
+	if _, lacking := errors.AsType[missingError](err); lacking {
+		return fmt.Errorf("%w, so it was never judged: try nemesis check %s --out DIR", err, ShellQuote(dir))
+	} else if err != nil {
 		return err
 	}
 	h, err := history.ReadFile(filepath.Join(dir, HistoryFile))

@@ -123,7 +123,7 @@ func commands(r Result, dir string) []command {
 			next = append(next, command{"Shrink", "nemesis shrink " + ShellQuote(dir)})
 		}
 	}
-	if r.Command != "" {
+	if r.Command != "" && (len(next) == 0 || !strings.HasPrefix(r.Command, "nemesis replay ")) {
 		next = append(next, command{"Run again", r.Command})
 	}
 	return next

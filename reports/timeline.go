@@ -56,7 +56,7 @@ type event struct {
 	Text string        `json:"text"`
 }
 
-func newTimeline(h *history.History, d pageData) timeline {
+func newTimeline(h *history.History, d pageData, moments []time.Duration) timeline {
 	t := timeline{End: max(h.End, d.Moment), Nodes: nodesOf(h, d.Messages.Items), Phases: []event{}}
 	// Another tool's clock may have started long before its first operation.
 	if len(h.Ops) > 0 && len(h.Phases)+len(h.Faults)+len(h.Observations) == 0 {
@@ -65,12 +65,12 @@ func newTimeline(h *history.History, d pageData) timeline {
 	if !h.Untimed {
 		t.traffic = measure(h.Ops, t.Start, t.End)
 	}
-	t.Faults = around(h.Faults, func(f history.Fault) time.Duration { return f.Start }, d.Moment, faultBudget, t.bar)
-	t.Reigns = around(reigns(h), func(r reign) time.Duration { return r.Start }, d.Moment, eventBudget, itself)
-	t.Stalls = around(h.Stalls, func(s history.Stall) time.Duration { return s.Start }, d.Moment, eventBudget, itself)
+	t.Faults = around(h.Faults, func(f history.Fault) time.Duration { return f.Start }, moments, faultBudget, t.bar)
+	t.Reigns = around(reigns(h), func(r reign) time.Duration { return r.Start }, moments, eventBudget, itself)
+	t.Stalls = around(h.Stalls, func(s history.Stall) time.Duration { return s.Start }, moments, eventBudget, itself)
 	observed := func(o history.Observation) time.Duration { return o.Time }
-	t.Exits = around(h.Observed(history.Exited), observed, d.Moment, eventBudget, viewExit)
-	t.Remarks = around(h.Observed(history.Noted), observed, d.Moment, eventBudget, viewRemark)
+	t.Exits = around(h.Observed(history.Exited), observed, moments, eventBudget, viewExit)
+	t.Remarks = around(h.Observed(history.Noted), observed, moments, eventBudget, viewRemark)
 	for _, p := range h.Phases[:min(len(h.Phases), 10)] {
 		t.Phases = append(t.Phases, event{Time: p.Start, Text: clip(string(p.Name), 40)})
 	}

@@ -2,6 +2,7 @@ package reports
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
@@ -16,7 +17,7 @@ type witness struct {
 	Leading  bool
 	Headline string
 	Untimed  bool
-	// InForce are the faults at the moment of the violation, and Earlier the last that ended before it.
+	// InForce are the faults at the moment of the violation, and Earlier some that ended before it.
 	InForce, Earlier []suspect
 	// More is how many faults in force are left out.
 	More int
@@ -34,28 +35,41 @@ type suspect struct {
 }
 
 func newWitness(c verdict.Check, h *history.History) witness {
-	const most = 4
+	const most, mostEarlier = 5, 2
 	e := *c.Evidence
 	w := witness{Check: c, Headline: anomaly(c), Untimed: h.Untimed, LastWords: lastWords(e, h)}
-	for _, f := range suspects(e, h, 0) {
-		s := suspect{Fault: f, Family: family(f)}
-		switch {
-		case f.End < e.At && len(w.InForce)+len(w.Earlier) < most && f.Confirmed:
-			s.When = "lasted " + length(f.End-f.Start) + ", ended " + length(e.At-f.End) + " before"
-			w.Earlier = append(w.Earlier, s)
-		case f.End >= e.At && len(w.InForce) < most:
+	for _, f := range suspects(e, h) {
+		switch s := (suspect{Fault: f, Family: family(f)}); {
+		case f.End >= e.At:
 			s.When = "began " + length(e.At-f.Start) + " before"
 			w.InForce = append(w.InForce, s)
-		case f.End >= e.At:
-			w.More++
+		case f.Confirmed:
+			s.When = "lasted " + length(f.End-f.Start) + ", ended " + length(e.At-f.End) + " before"
+			w.Earlier = append(w.Earlier, s)
 		}
 	}
+	shown := min(len(w.InForce), most-min(len(w.Earlier), mostEarlier))
+	w.InForce, w.More = w.InForce[:shown], len(w.InForce)-shown
+	w.Earlier = w.Earlier[:min(len(w.Earlier), max(mostEarlier, most-1-shown))]
+	slices.SortStableFunc(w.Earlier, func(a, b suspect) int { return cmp.Compare(b.End, a.End) })
 	return w
 }
 
-// suspects returns the faults between a time and the violation: first those
-// still in force, with those on a culprit's node ahead, and then the latest to end.
-func suspects(e verdict.Evidence, h *history.History, since time.Duration) []history.Fault {
+// momentsOf returns when a violation was complete, and when a few sides of it ended.
+func momentsOf(e verdict.Evidence) []time.Duration {
+	moments := []time.Duration{e.At}
+	for _, m := range chief(e.Marks, 3) {
+		if m.Culprit && !slices.Contains(moments, m.End) {
+			moments = append(moments, m.End)
+		}
+	}
+	return moments
+}
+
+// suspects returns the faults that began before a violation, the nearest in time to
+// a side of it first: a write that a last read lacks was lost long before that read.
+// Among equals, those on a culprit's node come first.
+func suspects(e verdict.Evidence, h *history.History) []history.Fault {
 	blamed := map[string]bool{}
 	for _, m := range e.Marks {
 		if m.Culprit {
@@ -71,14 +85,17 @@ func suspects(e verdict.Evidence, h *history.History, since time.Duration) []his
 		}
 		return 1
 	}
-	var found []history.Fault
-	for _, f := range h.Faults {
-		if f.Overlaps(since, e.At) {
-			found = append(found, f)
+	moments := momentsOf(e)
+	distance := func(f history.Fault) time.Duration {
+		least := time.Duration(math.MaxInt64)
+		for _, moment := range moments {
+			least = min(least, max(f.Start-moment, moment-f.End, 0))
 		}
+		return least
 	}
+	found := slices.DeleteFunc(slices.Clone(h.Faults), func(f history.Fault) bool { return f.Start > e.At })
 	slices.SortStableFunc(found, func(a, b history.Fault) int {
-		if order := cmp.Compare(min(b.End, e.At), min(a.End, e.At)); order != 0 {
+		if order := cmp.Compare(distance(a), distance(b)); order != 0 {
 			return order
 		}
 		return weight(b) - weight(a)
@@ -117,8 +134,9 @@ type drawingFault struct {
 	End     time.Duration `json:"end"`
 }
 
-func draw(e verdict.Evidence, h *history.History) drawing {
-	const mostMarks, mostFaults = 24, 4
+func (w witness) draw() drawing {
+	const mostMarks = 24
+	e := w.Evidence
 	d := drawing{Picture: e.Picture, At: e.At, Marks: chief(e.Marks, mostMarks), Faults: []drawingFault{}}
 	d.Omitted = len(e.Marks) - len(d.Marks)
 	since := e.At
@@ -127,9 +145,9 @@ func draw(e verdict.Evidence, h *history.History) drawing {
 		m.Lane, m.Node, m.Label, m.Note = clip(m.Lane, 60), clip(m.Node, 60), clip(m.Label, 200), clip(m.Note, 300)
 		since = min(since, m.Start)
 	}
-	for _, f := range suspects(e, h, since) {
-		if f.Confirmed && len(d.Faults) < mostFaults {
-			d.Faults = append(d.Faults, drawingFault{clip(f.Summary, 200), family(f), f.Start, f.End})
+	for _, f := range slices.Concat(w.InForce, w.Earlier) {
+		if f.Confirmed && f.End >= since {
+			d.Faults = append(d.Faults, drawingFault{clip(f.Summary, 200), f.Family, f.Start, f.End})
 		}
 	}
 	slices.SortStableFunc(d.Faults, func(a, b drawingFault) int { return cmp.Compare(a.Start, b.Start) })

@@ -28,7 +28,7 @@ function startList(id, { noun, file, kind, words, row, head, withCulprits = true
   const [rows, search] = [$(".rows", section), $("input[type=search]", section)];
   const hidden = new Set();
   const pageSize = 150;
-  const context = asides(items[0]?.time, Math.max(items.at(-1)?.time, data.moment), withCulprits);
+  const context = asides(Math.min(items[0]?.time, ...culprits.map((mark) => mark.end)), Math.max(items.at(-1)?.time, data.moment), withCulprits);
   let entries = [];
   let query = null;
 
@@ -67,6 +67,10 @@ function startList(id, { noun, file, kind, words, row, head, withCulprits = true
     };
     fill($(".filters", section), {}, kinds.map((name) => html("label", {}, html("input", { type: "checkbox", checked: "", onchange: toggle(name) }), name)));
   }
+  if (data.violated && !data.untimed && culprits.length > 1 && culprits.length <= 4) {
+    const ends = new Map(culprits.map((mark) => [seconds(mark.end), mark.end]));
+    fill($(".jumps", section), {}, [...ends].map(([label, t]) => html("button", { type: "button", onclick: () => filter(t) }, `Go to ${label}`)));
+  }
   search.addEventListener("input", () => filter());
   filter();
   lists[id] = {
@@ -79,8 +83,8 @@ function startList(id, { noun, file, kind, words, row, head, withCulprits = true
   };
 }
 
-// fateOf says what a fault did to a message. The trace knows only of faults that
-// act on messages, so a cut link and a dead receiver are worked out from the times.
+// fateOf says what a fault did to a message. One that was sent over a cut link, or to
+// a dead node, is not drawn as lost unless the trace says so: it may have come late.
 function fateOf(message, near) {
   const fates = {
     drop: ["dropped", "lost"], falsify: ["falsified", "falsified"], delay: ["delayed"], duplicate: ["duplicated"],
@@ -90,8 +94,8 @@ function fateOf(message, near) {
   const [from, to] = [message.from, message.to].map((node) => run.nodes.indexOf(node));
   const inForce = near.filter((fault) => fault.start <= message.time && message.time <= fault.end);
   if (from < 0 || to < 0) return [];
-  if (inForce.some((fault) => fault.kind !== "message-cut" && cuts(fault) && actsOn(fault, from, to))) return ["link cut", "lost"];
-  if (inForce.some((fault) => fault.kind === "kill" && fault.lanes.includes(to))) return ["receiver down", "lost"];
+  if (inForce.some((fault) => fault.kind !== "message-cut" && cuts(fault) && actsOn(fault, from, to))) return ["link cut", "hindered"];
+  if (inForce.some((fault) => fault.kind === "kill" && fault.lanes.includes(to))) return ["receiver down", "hindered"];
   return [];
 }
 

@@ -4,7 +4,7 @@
 const pictures = {
   operations: { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "sequence" },
   decisions: { caption: "A diamond is a decision, and a bar is a call.", point: "diamond", tie: "difference", byName: true, pale: true },
-  leaders: { caption: "Each band lasts while the node holds that view.", point: "dot", tie: "overlap", byName: true, pale: true, lasting: true, thick: true },
+  leaders: { caption: "A bar lasts while a node names one leader, and a diamond is one report.", point: "diamond", tie: "overlap", byName: true, pale: true, thick: true },
   locks: { caption: "Each bar is a time in which a client held the lock or used it.", point: "dot", tie: "overlap", thick: true },
   "lost-writes": { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "converge" },
   nodes: { caption: "A cross is an exit, and a bar is a time spent waiting.", point: "cross", tie: "none", byName: true, pale: true },
@@ -29,7 +29,7 @@ function elastic(times, left, right) {
 }
 
 // place works out where a mark's bar and words go across the picture.
-function place(mark, witness, style, x, left, right) {
+function place(mark, x, left, right) {
   const room = Math.min(right - left, 460);
   const where = mark.node && mark.node !== mark.lane ? ` on ${mark.node}` : "";
   const aside = where + ({ unknown: " (no answer)", fail: " (failed)" }[mark.outcome] ?? "");
@@ -39,14 +39,10 @@ function place(mark, witness, style, x, left, right) {
   const wide = Math.max(widthOf(label, fonts.label) + asideWidth, ...note.map((line) => widthOf(line, fonts.plain)));
   const point = mark.start === mark.end;
   const x0 = x(mark.start);
-  let x1 = x(mark.end);
-  if (point && style.lasting) {
-    const next = witness.marks.find((other) => other.lane === mark.lane && other.start > mark.start);
-    x1 = next ? x(next.start) : right;
-  }
+  const x1 = x(mark.end);
   const words = clamp(x0 - (point ? 6 : 0), left, right - wide);
   const reach = mark.outcome === "unknown" ? right : x1;
-  return { mark, label, aside, note, point, x0, x1, words, from: Math.min(x0, words), to: Math.max(reach, words + wide + 10) };
+  return { mark, label, aside, note, point, x0, x1, words, limit: right, from: Math.min(x0, words), to: Math.max(reach, words + wide + 10) };
 }
 
 // stack gives every placed mark its height, and returns the lanes.
@@ -66,13 +62,16 @@ function stack(placed, style, top) {
   });
 }
 
+// decision is the value that a mark's label says was decided, if any.
+const decision = (mark) => mark.label.match(/\bdecided (.*)/)?.[1];
+
 function drawMark(p, style, right) {
   const { mark, x0, x1, y } = p;
   const half = style.thick ? 6 : 4;
   const tone = mark.outcome === "fail" || mark.outcome === "unknown" ? "hollow" : style.pale ? "pale" : "";
   const shapes = {
     dot: () => svg("circle", { class: "body", cx: x0, cy: y, r: 5 }),
-    diamond: () => path("body", `M${x0 - 7} ${y}l7 -7l7 7l-7 7z`),
+    diamond: () => path("body", `M${x1 - 7} ${y}l7 -7l7 7l-7 7z`),
     cross: () => (mark.culprit ? path("body cross", `M${x0 - 5} ${y - 5}l10 10m0 -10l-10 10`) : shapes.dot()),
   };
   const when = data.untimed ? "" : `${seconds(mark.start, 6)}${p.point ? "" : ` to ${seconds(mark.end, 6)}`}\n`;
@@ -80,7 +79,7 @@ function drawMark(p, style, right) {
     svg("title", {}, `${mark.label}\n${when}${mark.line ? `line ${mark.line} of the history` : ""}`),
     mark.outcome === "unknown" && path("open", `M${x1} ${y}H${right}`),
     x1 > x0 && box(`body ${tone}`, x0, y - half, x1 - x0, 2 * half, { rx: 3 }),
-    p.point && shapes[style.point](),
+    (p.point || (style === pictures.decisions && decision(mark))) && shapes[style.point](),
     text(p.words, y - 16, "halo",
       svg("tspan", { class: mark.culprit ? "label strong" : "label" }, p.label), svg("tspan", { class: "dim" }, p.aside)),
     p.note.map((line, i) => text(p.words, y + 16 + 15 * i, mark.culprit ? "halo red" : "halo dim", line)));
@@ -104,14 +103,17 @@ function arrow(a, b, labelled) {
 const ties = {
   none: () => [],
   sequence: (sides) => sides.slice(1).map((b, i) => arrow(sides[i], b, true)),
-  converge: (sides) => sides.slice(0, -1).map((a, i) => arrow(a, sides.at(-1), i === 0)),
+  converge: (sides) => sides.slice(0, -1).slice(-4).map((a, i) => arrow(a, sides.at(-1), i === 0)),
   difference(sides) {
-    const [a, b] = sides;
-    if (sides.length !== 2 || !a.point || !b.point || a.mark.label === b.mark.label) return ties.sequence(sides);
-    const turn = Math.max(a.x0, Math.min(b.x0, b.words) - 24);
+    const value = (p) => decision(p.mark) ?? (p.point ? p.mark.label : undefined);
+    const [a, ...rest] = sides.filter(value).sort((p, q) => p.x1 - q.x1);
+    const b = rest.find((other) => value(other) !== value(a));
+    if (!b) return ties.sequence(sides);
+    // The line goes round the words, on the side where there is room.
+    const turn = b.point && b.words - a.to > 14 ? b.words - 20 : Math.min(Math.max(a.to, b.to) + 16, a.limit - 10);
     const y = (a.y + b.y) / 2;
     return [
-      path("tie", `M${a.x0} ${a.y}H${turn}V${b.y}H${b.x0}`),
+      path("tie", `M${a.x1} ${a.y}H${turn}V${b.y}H${b.x1}`),
       svg("circle", { class: "red", cx: turn, cy: y, r: 9 }),
       path("unequal", `M${turn - 5} ${y - 2}h10m-10 4h10m-3 -8l-4 12`),
     ];
@@ -123,7 +125,7 @@ const ties = {
       const end = Math.min(a.x1, b.x1);
       return [box("clash", b.x0, top, end - b.x0, bottom - top), text((b.x0 + end) / 2, top - 9, "red middle strong", "at the same time")];
     }
-    return ties.sequence(sides);
+    return sides.every((p) => p.point) ? ties.difference(sides) : ties.sequence(sides);
   },
 };
 
@@ -146,9 +148,9 @@ function drawWitness(section, witness) {
   const left = clamp(Math.max(...witness.marks.map((m) => widthOf(m.lane, fonts.label))) + 16, 56, width / 4);
   const right = width - 6;
   const margin = Math.min(110, width / 14);
-  const { knots, x } = elastic(witness.marks.flatMap((m) => [m.start, m.end]), left + margin / 2, right - (style.lasting ? 2.5 : 1) * margin);
+  const { knots, x } = elastic(witness.marks.flatMap((m) => [m.start, m.end]), left + margin / 2, right - margin);
 
-  const placed = witness.marks.map((mark) => place(mark, witness, style, x, left, right));
+  const placed = witness.marks.map((mark) => place(mark, x, left, right));
   const top = style.tie === "overlap" ? 18 : 0;
   const lanes = stack(placed, style, top);
   const faultsTop = lanes.at(-1).bottom;
@@ -177,7 +179,7 @@ function drawWitness(section, witness) {
   $(".caption", section).textContent = [
     style.caption,
     witness.marks.some((m) => m.outcome === "unknown") && "Dots follow a call that may still take effect.",
-    "The contradiction is in bold red.",
+    witness.marks.some((m) => m.culprit) && "The violation is in bold and red.",
     data.untimed ? "The file has no clock, so only the order is known." : "Time runs to the right, not to scale.",
     witness.omitted && `The table has ${number(witness.omitted)} more.`,
   ].filter(Boolean).join(" ");
