@@ -12,7 +12,7 @@ import (
 // chance that a schedule fails. The shrinker gets so many trials.
 func shrinkWith(t *testing.T, trials int, chance func([]Fault) float64) *Candidate {
 	t.Helper()
-	r := recipe(4, Asynchronous()...)
+	r := recipe(11, Asynchronous()...)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	rng := rand.New(rand.NewPCG(1, 2))

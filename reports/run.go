@@ -18,6 +18,8 @@ const Format = 1
 const (
 	HistoryFile  = "history.jsonl"
 	ScheduleFile = "schedule.json"
+	// PinnedFile is a failing run's schedule with what chance decided written in, for shrinking.
+	PinnedFile   = "schedule-as-run.json"
 	OptionsFile  = "options.json"
 	TargetFile   = "target.yaml"
 	ResultFile   = "result.json"

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis/nemesis/harness"
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// outputFlags are the flags that say where runs happen, and how their results are given.
+type outputFlags struct {
+	runtime, out    string
+	json            bool
+	expectViolation bool
+}
+
+func (f *outputFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Var(choiceFlag(func(v string) { f.expectViolation = v == "violation" }, "valid", "violation"),
+		"expect", "with violation, exit 0 on a violation and 1 on a valid run")
+	flags.Var(choiceFlag(func(v string) { f.runtime = v }, "auto", "docker", "local"),
+		"runtime", "where nodes run; auto takes Docker if an engine answers")
+	flags.StringVar(&f.out, "out", harness.DefaultOut, "the `DIR` in which each run gets a folder")
+	flags.BoolVar(&f.json, "json", false, "print the result as JSON")
+}
+
+// site returns where to run, with progress going to stderr. Call done before printing anything else.
+func (f *outputFlags) site() (site harness.Site, done func()) {
+	p := newProgress()
+	return harness.Site{Runtime: f.runtime, Out: f.out, Say: p.say, Progress: p.update}, p.clear
+}
+
+// result prints a run's result, and returns the command's exit status.
+func (f *outputFlags) result(cmd *cobra.Command, r reports.Result, err error) error {
+	if err != nil {
+		return err
+	}
+	if !f.json {
+		reports.Summary(cmd.OutOrStdout(), r)
+	} else if err := printJSON(cmd.OutOrStdout(), r); err != nil {
+		return err
+	}
+	return f.exit(r.Verdict)
+}
+
+// campaign prints as much of a campaign as there was, and returns the command's exit status.
+func (f *outputFlags) campaign(cmd *cobra.Command, c reports.Campaign, failure error) error {
+	if c.Dir == "" {
+		return failure
+	}
+	if failure != nil {
+		printError(cmd.ErrOrStderr(), failure)
+		c.Verdict = verdict.Combine(c.Verdict, verdict.Error)
+	}
+	if !f.json {
+		reports.CampaignSummary(cmd.OutOrStdout(), c)
+	} else if err := printJSON(cmd.OutOrStdout(), c); err != nil {
+		return err
+	}
+	return f.exit(c.Verdict)
+}
+
+func (f *outputFlags) exit(v verdict.Verdict) error {
+	switch {
+	case f.expectViolation && v == verdict.Violation:
+		return nil
+	case f.expectViolation && v == verdict.Valid:
+		return exitWith(verdict.Violation)
+	}
+	return exitWith(v)
+}

@@ -1,0 +1,79 @@
+package main
+
+import (
+	"path/filepath"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis/nemesis/harness"
+	"github.com/nemesis/nemesis/reports"
+)
+
+// rerunCommand completes a command that runs a saved run again, perhaps on another target.
+func rerunCommand(cmd *cobra.Command, rerun func(cmd *cobra.Command, dir string, swap harness.Options) (reports.Result, error)) *cobra.Command {
+	var (
+		target specFlags
+		output outputFlags
+	)
+	cmd.Args = ownArgs(1, 1, "one run's folder")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		spec, err := target.finish(cmd, args)
+		if err != nil {
+			return err
+		}
+		swap, err := spec.Options()
+		if err != nil {
+			return err
+		}
+		// "latest" is about to point at the new run.
+		dir, err := filepath.EvalSymlinks(args[0])
+		if err != nil {
+			return err
+		}
+		var done func()
+		swap.Site, done = output.site()
+		result, err := rerun(cmd, dir, swap)
+		done()
+		return output.result(cmd, result, err)
+	}
+	target.addTarget(cmd)
+	output.add(cmd)
+	return cmd
+}
+
+func replayCommand() *cobra.Command {
+	return rerunCommand(&cobra.Command{
+		Use:   "replay RUN",
+		Short: "Run a saved run's options and schedule again",
+		Long: `Run a saved run's options and schedule again, in a new folder. That repeats the
+faults, not the interleaving, so a failure may not come back every time.
+
+--target or --bin swaps in another build, without the run's planted bug.`,
+		Example: `  nemesis replay nemesis-runs/latest
+  nemesis replay nemesis-runs/latest --target paxos`,
+	}, func(cmd *cobra.Command, dir string, swap harness.Options) (reports.Result, error) {
+		o, err := harness.Replay(dir, swap)
+		if err != nil {
+			return reports.Result{}, err
+		}
+		return harness.Run(cmd.Context(), o)
+	})
+}
+
+func shrinkCommand() *cobra.Command {
+	var budget harness.Seconds
+	cmd := rerunCommand(&cobra.Command{
+		Use:   "shrink RUN",
+		Short: "Find the smallest schedule that still fails",
+		Long: `Remove and shorten a failing run's faults while the same check still fails, and
+save the result as a new run, with how often it reproduces. Ctrl-C keeps the best
+schedule so far.`,
+		Example: `  nemesis shrink nemesis-runs/latest
+  nemesis shrink nemesis-runs/latest --budget 30s`,
+	}, func(cmd *cobra.Command, dir string, swap harness.Options) (reports.Result, error) {
+		return harness.Shrink(cmd.Context(), dir, swap, time.Duration(budget))
+	})
+	cmd.Flags().Var(timeFlag(&budget), "budget", "how long it may take (default 2m)")
+	return cmd
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis/nemesis/harness"
+)
+
+var errNoTarget = errors.New("name what to test with --target NAME, --target FILE.yaml or --bin PATH (\"nemesis list\" shows the names)")
+
+func testCommand() *cobra.Command {
+	var (
+		run    specFlags
+		output outputFlags
+		runs   int
+	)
+	cmd := &cobra.Command{
+		Use:   "test --target NAME|FILE.yaml | --bin PATH [-- ARGS]",
+		Short: "Run a cluster under faults, and judge what its clients saw",
+		Long: `Start a cluster, put it under load and faults, heal it, and judge what its
+clients saw. Only the target is required: the other defaults come from it.
+
+Maelstrom's --node-count, --nemesis, --nemesis-interval and --test-count work too.`,
+		Example: `  nemesis test --target paxos
+  nemesis test --target paxos --bug stale-read --faults partition --seed 7
+  nemesis test --target mystore.yaml --time-limit 30
+  nemesis test -w lin-kv --bin ./node -- --verbose`,
+		Args: ownArgs(0, 0, "its target as --target NAME"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			spec, err := run.finish(cmd, args)
+			if err != nil {
+				return err
+			}
+			o, err := spec.Options()
+			if err != nil {
+				return err
+			} else if o.Target == nil {
+				return errNoTarget
+			}
+			site, done := output.site()
+			if runs > 1 {
+				c := harness.Campaign{Entries: []harness.Spec{spec}, Seed: run.seed, Runs: runs, FailFast: true, AsGiven: true}
+				record, err := c.Run(cmd.Context(), site)
+				done()
+				return output.campaign(cmd, record, err)
+			}
+			o.Seed, o.Site = run.seed, site
+			result, err := harness.Run(cmd.Context(), o)
+			done()
+			return output.result(cmd, result, err)
+		},
+	}
+	run.addAll(cmd)
+	cmd.Flags().Var(countFlag(1, func(n int) { runs = n }), "runs", "repeat with the next seeds, until one run fails")
+	output.add(cmd)
+	return cmd
+}

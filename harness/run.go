@@ -1,0 +1,207 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/targets"
+	"github.com/nemesis/nemesis/targets/maelstrom"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// run is one run while its nodes are live.
+type run struct {
+	*resolved
+	live     *targets.Live
+	nodes    map[string]cluster.Node
+	members  []cluster.Member
+	file     *os.File
+	recorder *history.Recorder
+	logs     *logs
+	env      *workload.Env
+	injector *nemesis.Injector
+	services *maelstrom.Services
+	leaders  leaders
+
+	// ctx ends when the run must stop, and stop gives the reason.
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// over is set before the last line of the history. Later events are not part of the run.
+	over atomic.Bool
+
+	step      atomic.Pointer[Step]
+	loadStart atomic.Int64
+	stalled   atomic.Int64 // the time that stalls took, summed over the nodes
+	observed  atomic.Int64 // the bytes of observations
+	notes     sync.Map     // the notes that were made, so that each is made once
+	memory    map[string]uint64
+}
+
+// newRun saves what is known before anything starts, and opens the history.
+func newRun(r *resolved, nodes []cluster.Node, dir string) (*run, error) {
+	err := errors.Join(
+		reports.SaveOptions(dir, r.Options),
+		os.WriteFile(filepath.Join(dir, reports.ScheduleFile), r.schedule(r.faults).Encode(), 0o644),
+	)
+	if content := r.chosen.targetFile; content != nil {
+		err = errors.Join(err, os.WriteFile(filepath.Join(dir, reports.TargetFile), content, 0o644))
+	}
+	if err != nil {
+		return nil, err
+	}
+	u := &run{
+		resolved: r, nodes: map[string]cluster.Node{}, services: maelstrom.NewServices(r.Seed),
+		live: &targets.Live{Setup: r.setup, Cluster: nodes, Mailbox: &workload.Mailbox{}},
+	}
+	if u.logs, err = openLogs(filepath.Join(dir, reports.LogsDir), r.Nodes); err != nil {
+		return nil, err
+	}
+	if u.file, err = os.Create(filepath.Join(dir, reports.HistoryFile)); err != nil {
+		return nil, errors.Join(err, u.logs.close())
+	}
+	u.recorder = history.NewRecorder(u.file)
+	u.recorder.Describe(history.ValueOf(r.Options))
+	for _, node := range nodes {
+		u.nodes[node.Member().Name] = node
+		u.members = append(u.members, node.Member())
+	}
+	u.injector = nemesis.NewInjector(nemesis.Stage{
+		Nodes: nodes, Model: r.model, Seed: r.Seed, Recorder: u.recorder, Leader: u.leaders.current,
+		Command: func(kind nemesis.Kind, node cluster.Member) (start, end []string, err error) {
+			return r.plan.Command(kind, node, u.members)
+		},
+	})
+	u.env = &workload.Env{
+		Params: r.Params, Seed: r.Seed, Concurrency: r.Concurrency, Rate: r.Rate, Timeout: time.Duration(r.Timeout),
+		Recorder: u.recorder, Clock: nodes[0].Clock, Trouble: u.injector.Trouble,
+		Open: func(ctx context.Context, node string) (workload.Client, error) {
+			return r.target.Open(ctx, u.live, u.nodes[node])
+		},
+	}
+	u.step.Store(new(Starting))
+	return u, nil
+}
+
+// interruption is a reason to stop that is nobody's failure.
+type interruption string
+
+func (i interruption) Error() string { return string(i) }
+
+// perform goes through the phases, ends the history, and stops the programs.
+// It returns the failure of the harness, if there was one.
+func (u *run) perform(parent context.Context) (failure error) {
+	u.ctx, u.stop = context.WithCancelCause(context.WithoutCancel(parent))
+	defer u.stop(nil)
+	defer context.AfterFunc(parent, func() { u.stop(interruption("it was interrupted")) })()
+	limit := u.startLimit() + time.Duration(u.TimeLimit+6*u.Recovery) + time.Minute
+	defer time.AfterFunc(limit, func() { u.stop(fmt.Errorf("the run passed its hard deadline of %s", limit)) }).Stop()
+
+	watching, stopWatching := context.WithCancel(context.Background())
+	var watchers sync.WaitGroup
+	watchers.Go(func() { u.watch(watching) })
+
+	type ending struct {
+		reason string
+		err    error
+	}
+	ended := make(chan ending, 1)
+	go func() {
+		reason, err := u.phases()
+		ended <- ending{reason, err}
+	}()
+	var end ending
+	select {
+	case end = <-ended:
+	case <-u.ctx.Done():
+		// A user's client that ignores its context must not hang the run.
+		select {
+		case end = <-ended:
+		case <-time.After(3 * time.Second):
+		}
+	}
+	stopWatching()
+	watchers.Wait()
+
+	u.over.Store(true)
+	failure = cmp.Or(context.Cause(u.ctx), end.err)
+	if why, ok := errors.AsType[interruption](failure); ok {
+		u.recorder.Phase(history.Interrupted, string(why))
+		failure = nil
+	} else if failure != nil {
+		u.recorder.Phase(history.Aborted, failure.Error())
+	} else {
+		u.recorder.Phase(history.Done, end.reason)
+	}
+	u.recorder.Close()
+
+	// The nodes keep their trace, which a violation will want.
+	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	return cmp.Or(failure, u.each(func(node cluster.Node) error {
+		_, err := node.Kill(ctx)
+		return err
+	}))
+}
+
+// phases returns, if the run got to its end without recovering fully, what was missing.
+func (u *run) phases() (missing string, err error) {
+	if err := u.start(); err != nil {
+		return "", err
+	}
+	before, err := u.statuses()
+	if err != nil {
+		return "", err
+	}
+	probing, stopProbing := context.WithCancel(u.ctx)
+	var probes sync.WaitGroup
+	defer probes.Wait()
+	defer stopProbing()
+	u.probeLeaders(probing, &probes)
+
+	driver := u.workload.Start(u.env)
+	if err := u.load(driver); err != nil {
+		return "", err
+	}
+	missing = u.recover(driver)
+	return missing, u.takeStock(before)
+}
+
+func (u *run) load(driver workload.Driver) error {
+	u.recorder.Phase(history.Load, "")
+	u.loadStart.Store(int64(u.recorder.Now()))
+	u.enter(Loading)
+	load, cancel := context.WithTimeout(u.ctx, time.Duration(u.TimeLimit))
+	defer cancel()
+	var clients sync.WaitGroup
+	clients.Go(func() { driver.Load(load) })
+	if err := u.injector.Run(u.ctx, load, u.faults); err != nil {
+		u.stop(err)
+	}
+	clients.Wait()
+	return context.Cause(u.ctx)
+}
+
+// each acts on every node at once.
+func (u *run) each(act func(cluster.Node) error) error {
+	var group errgroup.Group
+	for _, node := range u.live.Cluster {
+		group.Go(func() error { return act(node) })
+	}
+	return group.Wait()
+}
+
+// diskErr closes the run's files, and returns the first failure to write them.
+func (u *run) diskErr() error { return cmp.Or(u.recorder.Err(), u.file.Close(), u.logs.close()) }

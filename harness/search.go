@@ -1,0 +1,79 @@
+package harness
+
+import (
+	"cmp"
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"github.com/nemesis/nemesis/nemesis"
+)
+
+// draw makes, for one seed, each choice that o leaves open. It keeps within the
+// target's model, and depends on nothing but the options and the seed.
+//
+// A run with every kind of fault spreads them thin, and each hides the others'
+// work. So a seed takes only a few kinds, and gives each of them many chances.
+func draw(o Options, seed uint64) (Options, error) {
+	o.Seed = &seed
+	defaults, err := resolve(o)
+	if err != nil || defaults.plan.Script != nil || o.Schedule != nil {
+		return o, err
+	}
+	info, model := defaults.info, defaults.model
+	rng := rand.New(rand.NewPCG(seed, 1<<40))
+	// Every choice is drawn, used or not, so that fixing one leaves the others as they were.
+	workloads := info.Workloads[:cmp.Or(info.Searched, len(info.Workloads))]
+	workload := pick(rng, workloads...).Name
+	nodes := 0
+	if len(info.Sizes) > 0 {
+		nodes = pick(rng, info.Sizes...)
+	}
+	pace := pick(rng, 0.6, 1, 1, 1.5, 2.5)
+	crowd := pick(rng, 1, 1, 2, 3)
+	kinds := drawKinds(rng, model.Faults)
+
+	if len(workloads) > 1 {
+		o.Workload = cmp.Or(o.Workload, workload)
+	}
+	if o.Traitors == nil {
+		o.Nodes = cmp.Or(o.Nodes, nodes)
+	}
+	if o.Faults == nil {
+		o.Faults = kinds
+	}
+	o.TimeLimit = cmp.Or(o.TimeLimit, max(o.FaultInterval, min(time.Duration(defaults.TimeLimit), searchTime(model))))
+	if len(o.Faults) > 0 {
+		o.FaultInterval = cmp.Or(o.FaultInterval, max(time.Duration(pace*float64(max(model.Scale, model.Shortest))), 10*time.Millisecond).Round(time.Millisecond))
+	}
+	if crowd > 1 {
+		o.Concurrency = cmp.Or(o.Concurrency, min(crowd*defaults.Concurrency, maxConcurrency))
+		// A target that sets its own rate knows what its nodes can take.
+		if info.Rate == 0 {
+			o.Rate = cmp.Or(o.Rate, new(defaults.Rate*float64(1+crowd)/2))
+		}
+	}
+	return o, nil
+}
+
+// searchTime is how long a campaign's run lasts: long enough for some dozens of
+// faults. A violation is only seen at the end, so longer runs find it later.
+func searchTime(model nemesis.Model) time.Duration {
+	return max(2*time.Second, 25*model.Scale, 4*model.Quiet+10*model.Scale, 8*model.Shortest).Round(100 * time.Millisecond)
+}
+
+func drawKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
+	// A fault on packets mostly slows TCP down. The others change what the algorithm sees.
+	chance := map[nemesis.Kind]float64{
+		nemesis.Kill: 0.55, nemesis.Partition: 0.55, nemesis.Pause: 0.35, nemesis.MessageKill: 0.45,
+		nemesis.Reset: 0.1, nemesis.PacketDelay: 0.1, nemesis.PacketLoss: 0.1, nemesis.PacketDuplicate: 0.05,
+		nemesis.Byzantine: 1,
+	}
+	kinds := []nemesis.Kind{}
+	for len(kinds) < min(len(claimed), 1+len(claimed)/4) {
+		kinds = slices.DeleteFunc(slices.Clone(claimed), func(k nemesis.Kind) bool { return rng.Float64() >= cmp.Or(chance[k], 0.35) })
+	}
+	return kinds
+}
+
+func pick[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }

@@ -1,0 +1,237 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+// DefaultShrinkBudget is how long shrinking may take unless it is told otherwise.
+const DefaultShrinkBudget = 2 * time.Minute
+
+// confirmations is how often the final schedule is run again. These runs are
+// fresh: the ones that chose it would flatter it.
+const confirmations = 10
+
+// Shrink looks for the smallest schedule that fails the check which the run in
+// dir failed, and saves a run of it in a new folder. swap is as for Replay. It
+// ends within the budget, or when ctx does, with its best so far. If the failure
+// never came back, the result is inconclusive.
+func Shrink(ctx context.Context, dir string, swap Options, budget time.Duration) (reports.Result, error) {
+	if err := swap.checkRuntime(); err != nil {
+		return reports.Result{}, err
+	}
+	p := &pool{site: swap.Site}
+	defer p.release()
+	return p.shrink(ctx, dir, swap, cmp.Or(budget, DefaultShrinkBudget))
+}
+
+func (p *pool) shrink(ctx context.Context, dir string, swap Options, budget time.Duration) (reports.Result, error) {
+	started := time.Now()
+	s := &shrinking{pool: p, failing: map[string]outcome{}}
+	original, err := s.open(dir, swap)
+	if err != nil {
+		return reports.Result{}, err
+	}
+	out := cmp.Or(swap.Out, DefaultOut)
+	// Trials have a folder of their own, so that none is ever taken for the latest run.
+	if s.scratch, err = reports.NewFolder(out, fmt.Sprintf("%s-%d-shrunk", s.base.Target, s.base.Seed)); err != nil {
+		return reports.Result{}, err
+	}
+	p.site.say("shrinking %d faults, for the check %s, within %s", len(original.Faults), s.check, budget)
+
+	ctx, cancel := context.WithDeadline(ctx, started.Add(budget-min(budget/20, 3*time.Second)))
+	defer cancel()
+	searching, stopSearch := context.WithDeadline(ctx, started.Add(budget*4/5))
+	defer stopSearch()
+	s.giveUp = cancel
+	best := nemesis.Shrink(searching, original, s.base.model, s.trial, func(c nemesis.Candidate) {
+		p.site.say("%d faults over %s: failed %d of %d", len(c.Faults), nemesis.End(c.Faults), c.Failed, c.Tries)
+		s.keepOnly(c.Faults)
+	})
+	if best == nil {
+		return s.unreproduced()
+	}
+	var fresh reports.Reproduced
+	for fresh.Tries < confirmations && ctx.Err() == nil {
+		if s.trial(ctx, best.Faults) != nil {
+			fresh.Failed++
+		} else if ctx.Err() != nil {
+			break
+		}
+		fresh.Tries++
+	}
+	if fresh.Tries == 0 {
+		fresh = reports.Reproduced{Failed: best.Failed, Tries: best.Tries}
+	}
+	o := s.failing[keyOf(best.Faults)]
+	o.Reproduced = &fresh
+	o.Notes = append(o.Notes, fmt.Sprintf("Shrunk from %d faults to %d.", len(original.Faults), len(best.Faults)))
+	return s.finish(o)
+}
+
+// shrinking runs the shrinker's trials on a cluster.
+type shrinking struct {
+	*pool
+	options Options
+	base    *resolved
+	check   string
+	// unaided is how long a trial with no faults lasts.
+	unaided time.Duration
+
+	scratch string
+	// failing has the latest failing run of each schedule that may yet be the best.
+	failing map[string]outcome
+	latest  outcome
+	tries   int
+	errors  int
+	err     error
+	giveUp  context.CancelFunc
+}
+
+func keyOf(faults []nemesis.Fault) string { return string(nemesis.Schedule{Faults: faults}.Encode()) }
+
+func (s *shrinking) open(dir string, swap Options) (failure nemesis.Failure, err error) {
+	result, err := reports.LoadResult(dir)
+	if err != nil {
+		return failure, err
+	}
+	check, _ := result.Decisive()
+	if check.Verdict != verdict.Violation {
+		return failure, fmt.Errorf("the run in %s is %s: only a violation can be shrunk", dir, result.Verdict)
+	}
+	if s.options, err = Replay(dir, swap); err != nil {
+		return failure, err
+	}
+	if s.base, err = resolve(s.options); err != nil {
+		return failure, err
+	}
+	h, err := history.ReadFile(filepath.Join(dir, reports.HistoryFile))
+	if err != nil {
+		return failure, err
+	}
+	s.check = check.Name
+	failure, err = failureOf(dir, check, h, s.base.faults)
+	s.unaided = min(time.Duration(s.base.TimeLimit), max(2*time.Second, 2*s.base.model.Settle()))
+	return failure, err
+}
+
+// failureOf tells the shrinker of a run that failed a check.
+func failureOf(dir string, check verdict.Check, h *history.History, faults []nemesis.Fault) (nemesis.Failure, error) {
+	failure := nemesis.Failure{Faults: faults, At: h.End}
+	if pinned, err := nemesis.ReadSchedule(filepath.Join(dir, reports.PinnedFile)); err == nil {
+		failure.Faults = pinned.Faults
+	} else if !errors.Is(err, fs.ErrNotExist) {
+		return failure, err
+	}
+	load, _ := h.Phase(history.Load)
+	if e := check.Evidence; e != nil {
+		failure.At = e.At - load.Start
+		for _, mark := range e.Marks {
+			if mark.Culprit {
+				failure.Moments = append(failure.Moments, mark.End-load.Start)
+			}
+		}
+	}
+	return failure, nil
+}
+
+func (s *shrinking) trial(ctx context.Context, faults []nemesis.Fault) *nemesis.Failure {
+	failure, err := s.attempt(ctx, faults)
+	// One error may be chance. Three in a row mean that no trial will work.
+	if err == nil || ctx.Err() != nil {
+		s.errors = 0
+	} else if s.errors++; s.errors == 3 {
+		s.err = err
+		s.giveUp()
+	}
+	return failure
+}
+
+func (s *shrinking) attempt(ctx context.Context, faults []nemesis.Fault) (*nemesis.Failure, error) {
+	schedule := s.base.schedule(faults)
+	schedule.TimeLimit = nemesis.Duration(s.unaided)
+	if len(faults) > 0 {
+		schedule.TimeLimit = nemesis.Duration(nemesis.End(faults) + s.base.model.Settle())
+	}
+	options := s.options
+	options.Schedule, options.Progress = &schedule, nil
+	r, err := resolve(options)
+	if err != nil {
+		return nil, err
+	}
+	o, err := s.run(ctx, r, filepath.Join(s.scratch, "trials"))
+	if err != nil {
+		return nil, err
+	}
+	s.tries++
+	i := slices.IndexFunc(o.Checks, func(c verdict.Check) bool { return c.Name == s.check && c.Verdict == verdict.Violation })
+	if i < 0 {
+		s.discard(s.latest)
+		s.latest = o
+		if check, _ := o.Decisive(); o.Verdict == verdict.Error {
+			return nil, errors.New(check.Summary)
+		}
+		return nil, nil
+	}
+	s.discard(s.failing[keyOf(faults)])
+	s.failing[keyOf(faults)] = o
+	failure, err := failureOf(o.Dir, o.Checks[i], o.history, faults)
+	return &failure, err
+}
+
+func (s *shrinking) keepOnly(faults []nemesis.Fault) {
+	for key, o := range s.failing {
+		if key != keyOf(faults) {
+			s.discard(o)
+			delete(s.failing, key)
+		}
+	}
+}
+
+func (s *shrinking) discard(o outcome) {
+	if o.RunInfo != nil {
+		_ = os.RemoveAll(o.Dir) // finish removes what is left, and reports a failure
+	}
+}
+
+func (s *shrinking) unreproduced() (reports.Result, error) {
+	if s.err != nil || s.latest.RunInfo == nil {
+		return reports.Result{}, errors.Join(cmp.Or(s.err, errors.New("shrinking stopped before its first trial")), os.RemoveAll(s.scratch))
+	}
+	o := s.latest
+	o.Reproduced = &reports.Reproduced{Tries: s.tries}
+	o.Checks = append(o.Checks, verdict.Check{
+		Name: "shrink", Summary: fmt.Sprintf("The check %s did not fail again in %d trials. This is the last of them.", s.check, s.tries),
+	})
+	o.Verdict = verdict.Of(o.Checks)
+	return s.finish(o)
+}
+
+// finish makes a trial's files the contents of the shrink's own folder.
+func (s *shrinking) finish(o outcome) (reports.Result, error) {
+	entries, err := os.ReadDir(o.Dir)
+	for _, entry := range entries {
+		err = errors.Join(err, os.Rename(filepath.Join(o.Dir, entry.Name()), filepath.Join(s.scratch, entry.Name())))
+	}
+	if err = errors.Join(err, os.RemoveAll(filepath.Join(s.scratch, "trials"))); err != nil {
+		return reports.Result{}, err
+	}
+	o.Dir, o.Report, o.Command = s.scratch, filepath.Join(s.scratch, reports.HTMLFile), s.options.command(o.Seed, s.scratch)
+	if s.err != nil {
+		o.Notes = append(o.Notes, fmt.Sprintf("Shrinking stopped early: %v.", s.err))
+	}
+	o.save()
+	return o.Result, nil
+}
