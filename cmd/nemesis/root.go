@@ -39,6 +39,7 @@ Exit status: 0 valid, 1 violation, 2 error, 3 inconclusive.`,
 		replayCommand(),
 		shrinkCommand(),
 		campaignCommand(),
+		reportCommand(),
 		listCommand(),
 	)
 	return root

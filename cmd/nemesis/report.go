@@ -1,0 +1,93 @@
+package main
+
+import (
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis/nemesis/harness"
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+type reportFlags struct {
+	out            string
+	json, exitCode bool
+}
+
+func reportCommand() *cobra.Command {
+	var f reportFlags
+	cmd := &cobra.Command{
+		Use:   "report RUN|DIR...",
+		Short: "Write a run's report again, or one index of many runs",
+		Long: `Write the report of a run or a campaign again, from its folder alone.
+
+Several runs, a folder of runs, or the folders of a campaign's shards give one
+index, which links to them and names any shard that is missing or doubled.
+
+Nothing is judged again, and the exit status is 0 once the report is written.`,
+		Example: `  nemesis report nemesis-runs/latest
+  nemesis report nemesis-runs --out nemesis-runs/index`,
+		Args: ownArgs(1, math.MaxInt, "the folder of a run or a campaign"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			v, err := f.write(cmd.OutOrStdout(), args)
+			if err != nil || !f.exitCode {
+				return err
+			}
+			return exitWith(v)
+		},
+	}
+	cmd.Flags().StringVar(&f.out, "out", "", "write an index into this `DIR` (default: a new folder in "+harness.DefaultOut+")")
+	cmd.Flags().BoolVar(&f.json, "json", false, "print the result or the index as JSON")
+	cmd.Flags().BoolVar(&f.exitCode, "exit-code", false, "exit with the verdict's status")
+	return cmd
+}
+
+func (f reportFlags) write(w io.Writer, paths []string) (verdict.Verdict, error) {
+	folders, err := reports.Find(paths...)
+	if err != nil {
+		return verdict.Error, err
+	}
+	var c reports.Campaign
+	switch dir := folders[0].Dir; {
+	case len(folders) > 1 || f.out != "":
+		c, err = f.index(folders)
+	case !folders[0].Campaign:
+		return f.run(w, dir)
+	default:
+		if c, err = reports.LoadCampaign(dir); err == nil {
+			err = reports.SaveCampaign(dir, c)
+		}
+	}
+	if err != nil {
+		return verdict.Error, err
+	}
+	if f.json {
+		return c.Judge(), printJSON(w, c)
+	}
+	reports.CampaignSummary(w, c)
+	return c.Judge(), nil
+}
+
+func (f reportFlags) run(w io.Writer, dir string) (verdict.Verdict, error) {
+	if err := reports.Render(dir); err != nil {
+		return verdict.Error, err
+	}
+	r, err := reports.LoadResult(dir)
+	if err != nil {
+		return verdict.Error, err
+	}
+	if f.json {
+		return r.Verdict, printJSON(w, r)
+	}
+	reports.Summary(w, r)
+	return r.Verdict, nil
+}
+
+func (f reportFlags) index(folders []reports.Folder) (reports.Campaign, error) {
+	if f.out == "" {
+		return reports.MergeUnder(harness.DefaultOut, folders)
+	}
+	return reports.Merge(f.out, folders)
+}
