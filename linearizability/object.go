@@ -55,6 +55,15 @@ func (o *op) mutates() bool { return o.kind != read && o.kind != differs && o.ki
 // consumes reports whether the operation needs the register to hold in.
 func (o *op) consumes() bool { return o.kind == read || o.kind == swap }
 
+// asWrite is a plain write of the value that a read, write or swap shows, which needs nothing before it.
+func (o op) asWrite() op {
+	if o.kind == read {
+		o.out = o.in
+	}
+	o.kind, o.in = write, none
+	return o
+}
+
 // object is one key under one model.
 type object interface {
 	base() *part
@@ -98,6 +107,8 @@ type part struct {
 	model porcupine.Model
 	// untested says why a pass would mean nothing.
 	untested string
+	// fine gives times to the microsecond.
+	fine bool
 }
 
 func (p *part) base() *part { return p }

@@ -140,10 +140,11 @@ func (r *register) shortcut() answer {
 			})
 		}
 	}
+	u := &unique{register: r, writer: writer}
 	if slices.Contains(writer, several) {
-		return answer{}
+		return u.comeback()
 	}
-	return (&unique{register: r, writer: writer}).decide()
+	return u.decide()
 }
 
 func (r *register) absurd(o op) *witness {
@@ -237,9 +238,12 @@ func lastUses(ops []op, values int) []time.Duration {
 // explain puts the result of shrinking into words.
 func (r *register) explain(s shrunk) *witness {
 	w, culprit := r.unexplained(s.ops, s.culprit), s.culprit
+	if culprit.in == none {
+		return w // shrinking ran out of time
+	}
 	before, direct := s.onlyBefore()
 	if direct {
-		w.summary = r.began(culprit) + ", but " + r.hadDone(before)
+		w.summary = r.despite(culprit, before)
 		w.blame(before, "finished first")
 	}
 	var since string

@@ -12,7 +12,7 @@ import (
 
 func (j *judge) result() verdict.Check {
 	c := verdict.Check{Name: Name, Figures: []verdict.Figure{
-		{Name: "operations", Value: float64(j.operations)},
+		{Name: "operations judged", Value: float64(j.operations)},
 		{Name: "keys", Value: float64(j.keys)},
 	}}
 	switch idle := cmp.Or(j.idle(), j.untested); {

@@ -25,9 +25,8 @@ type shrinker struct {
 
 type shrunk struct {
 	ops []op
-	// culprit is the last to return. anchor is the index in the history of the operation that the witness starts from, or none.
+	// culprit is the last to return of those that need a value.
 	culprit op
-	anchor  int32
 }
 
 // onlyBefore returns the other operation, if the witness is just one that returned and the culprit.
@@ -60,8 +59,7 @@ func (s *shrinker) shrink(failed time.Duration) shrunk {
 		}
 	}
 	if !found && s.budget.expired() {
-		to = max(near, 0)
-		return shrunk{ops: s.ops, culprit: s.ops[returned[to]], anchor: none}
+		return shrunk{ops: s.ops, culprit: s.ops[returned[near]]}
 	}
 	for legal := from; to-legal > 1; {
 		if middle := (legal + to) / 2; s.illegal(s.window(returned, from, retAt(middle))) {
@@ -76,12 +74,11 @@ func (s *shrinker) shrink(failed time.Duration) shrunk {
 			from = start
 		}
 	}
-	result := shrunk{anchor: none}
+	anchor := int32(none)
 	if from != none {
-		result.anchor = s.ops[returned[from]].src
+		anchor = s.ops[returned[from]].src
 	}
-	result.ops = s.thin(s.window(returned, from, retAt(to)), result.anchor)
-	result.culprit = op{ret: never, in: none}
+	result := shrunk{ops: s.thin(s.window(returned, from, retAt(to)), anchor), culprit: op{ret: never}}
 	for _, o := range result.ops {
 		if o.in != none && !o.maybe && o.ret >= result.culprit.ret {
 			result.culprit = o
@@ -106,10 +103,7 @@ func (s *shrinker) anchorAt(returned []int32, place int) int {
 func (s *shrinker) window(returned []int32, from int, end time.Duration) []op {
 	anchor := op{call: never, ret: never, src: none}
 	if from != none {
-		if anchor = s.ops[returned[from]]; anchor.kind == read {
-			anchor.out = anchor.in
-		}
-		anchor.kind, anchor.in = write, none
+		anchor = s.ops[returned[from]].asWrite()
 	}
 	var ops []op
 	for i, o := range s.ops {

@@ -136,14 +136,14 @@ func (t *text) explain(s shrunk) *witness {
 	w := t.unexplained(s.ops, s.culprit)
 	w.anomaly = "impossible read"
 	if before, ok := s.onlyBefore(); ok {
-		w.summary = t.began(s.culprit) + ", but " + t.hadDone(before) + ", and no write since leads to that value"
+		w.summary = t.despite(s.culprit, before) + ", and no write since leads to that value"
 		w.blame(before, "finished first")
 	}
-	seen := t.values[s.culprit.in]
-	for _, o := range slices.Backward(t.ops) {
-		if o.kind == read && o.in == s.culprit.in && o.ret < s.culprit.call || seen == t.values[0] {
-			w.anomaly = "stale read"
-		}
+	// A value is old if it is the initial one, or how an earlier read began.
+	if s.culprit.kind == read && slices.ContainsFunc(t.ops, func(o op) bool {
+		return s.culprit.in == 0 || o.kind == read && o.ret < s.culprit.call && strings.HasPrefix(string(t.values[o.in]), string(t.values[s.culprit.in]))
+	}) {
+		w.anomaly = "stale read"
 	}
 	return w
 }

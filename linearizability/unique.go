@@ -3,6 +3,7 @@ package linearizability
 import (
 	"cmp"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -171,6 +172,33 @@ func (u *unique) falseMismatch() answer {
 		}
 		if o.in == 0 || u.ops[first[o.in]].ret < o.call {
 			return violation(o.ret, func() *witness { return u.denied(o, first[o.in], last[o.in]) })
+		}
+	}
+	return answer{}
+}
+
+// comeback looks, in a history where some values repeat, for one that does not
+// and yet was seen after it had been overwritten. Most often that is the initial value.
+func (u *unique) comeback() answer {
+	// soonest has the first mutation to return among the operations from each on.
+	soonest := filled(len(u.ops)+1, int32(none))
+	for i := len(u.ops) - 1; i >= 0; i-- {
+		if soonest[i] = soonest[i+1]; u.ops[i].mutates() && (soonest[i] == none || u.ops[i].ret < u.ops[soonest[i]].ret) {
+			soonest[i] = int32(i)
+		}
+	}
+	for i, o := range u.ops {
+		if !o.consumes() || o.maybe || u.writer[o.in] == several {
+			continue
+		}
+		after := 0
+		if o.in != 0 {
+			after = sort.Search(len(u.ops), func(j int) bool { return u.ops[j].call > u.ops[u.writer[o.in]].ret })
+		}
+		if m := soonest[after]; m != none && u.ops[m].ret < o.call {
+			return violation(o.ret, func() *witness {
+				return u.outdated(append(u.origin(o.in), u.ops[m].asWrite(), o), m, int32(i))
+			})
 		}
 	}
 	return answer{}

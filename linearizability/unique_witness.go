@@ -21,9 +21,7 @@ func (u *unique) origin(v int32) []op {
 	if v == 0 {
 		return nil
 	}
-	o := u.sure(u.writer[v])
-	o.kind, o.in = write, none
-	return []op{o}
+	return []op{u.sure(u.writer[v]).asWrite()}
 }
 
 // span returns two operations of one block, given in its order, with what ties
@@ -65,7 +63,7 @@ func (u *unique) witness(anomaly string, ops []op) *witness {
 	}
 	w := u.newWitness(anomaly, ops...)
 	for _, o := range ops {
-		if o.kind == swap && o.in != u.ops[u.writer[o.out]].in {
+		if o.kind == swap && u.writer[o.out] >= 0 && o.in != u.ops[u.writer[o.out]].in {
 			w.notes[o.src] = "follows " + brief(u.values[o.in]) + " through other compare-and-sets"
 			w.labels[o.src] = fmt.Sprintf("cas %s → … → %s", brief(u.values[o.in]), brief(u.values[o.out]))
 		} else if o.ret == forever {
@@ -159,7 +157,7 @@ func (u *unique) outdated(ops []op, early, late int32) *witness {
 	if second.kind == swap || second.in == 0 && !seenAgain {
 		w.anomaly = "lost write"
 	}
-	w.summary = u.began(second) + ", but " + u.hadDone(first)
+	w.summary = u.despite(second, first)
 	if second.in != 0 {
 		w.summary += fmt.Sprintf(", and %s is newer than %s", brief(u.values[newer]), brief(u.values[second.in]))
 	}

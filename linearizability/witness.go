@@ -16,7 +16,7 @@ type witness struct {
 	part
 	anomaly, summary string
 	picture          verdict.Picture
-	// at is when the contradiction was complete.
+	// complete is when the contradiction was complete.
 	complete time.Duration
 	// These three are by index in the history. A culprit is shown even if it is not among ops.
 	culprits, notes, labels map[int32]string

@@ -101,7 +101,17 @@ func (p *part) at(op *history.Op, t time.Duration) string {
 	if p.h.Untimed {
 		return fmt.Sprintf(" (line %d)", op.Line)
 	}
+	if p.fine {
+		return fmt.Sprintf(" at %.6fs", t.Seconds())
+	}
 	return fmt.Sprintf(" at %.3fs", t.Seconds())
+}
+
+// despite sets an operation against one that returned before it began, with times that tell them apart.
+func (p *part) despite(late, early op) string {
+	q := *p
+	q.fine = p.source(late).Call-p.source(early).Return < time.Millisecond
+	return q.began(late) + ", but " + q.hadDone(early)
 }
 
 // noun is "client 2's write of 9 on n1".
