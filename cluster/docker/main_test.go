@@ -81,7 +81,7 @@ func describe() {
 	os.Exit(0)
 }
 
-func testEngine(t *testing.T) *Engine {
+func testEngine(t testing.TB) *Engine {
 	t.Helper()
 	engine, err := sharedEngine()
 	if err != nil {

@@ -36,18 +36,18 @@ type Cleaned struct {
 // Clean removes the containers and networks of dead runs, and the images that
 // nemesis built and no run uses. With dryRun it only says what it would remove.
 func (e *Engine) Clean(ctx context.Context, dryRun bool) (Cleaned, error) {
+	cleaned := Cleaned{[]string{}, []string{}, []string{}, []string{}, []string{}}
 	// Images are listed first. A launch makes its network before it looks for
 	// its image, so the survey sees every launch that has picked one of these.
 	images, err := e.client.ImageList(ctx, client.ImageListOptions{Filters: e.labelled(imageLabel)})
 	if err != nil {
-		return Cleaned{}, err
+		return cleaned, err
 	}
 	clusters, err := e.survey(ctx, e.labelled(ownerLabel))
 	if err != nil {
-		return Cleaned{}, err
+		return cleaned, err
 	}
 
-	cleaned := Cleaned{[]string{}, []string{}, []string{}, []string{}, []string{}}
 	used, launching := map[string]bool{}, false
 	var errs []error
 	for _, name := range slices.Sorted(maps.Keys(clusters)) {

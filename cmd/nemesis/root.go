@@ -41,6 +41,8 @@ Exit status: 0 valid, 1 violation, 2 error, 3 inconclusive.`,
 		campaignCommand(),
 		reportCommand(),
 		listCommand(),
+		doctorCommand(),
+		cleanCommand(),
 	)
 	return root
 }

@@ -116,7 +116,7 @@ func (t toolchain) build(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	cache, err := CacheDir()
+	cache, err := cacheDir()
 	if err != nil {
 		return "", err
 	}
@@ -147,8 +147,8 @@ func (t toolchain) build(ctx context.Context) (string, error) {
 	return path, nil
 }
 
-// CacheDir returns the folder of the compiled binaries. It is safe to remove.
-func CacheDir() (string, error) {
+// cacheDir returns the folder of the compiled binaries. It is safe to remove.
+func cacheDir() (string, error) {
 	dir, err := os.UserCacheDir()
 	if err != nil {
 		return "", err
