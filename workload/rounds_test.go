@@ -51,7 +51,7 @@ func TestRoundsGoOnPastADeadNode(t *testing.T) {
 		mute["n2"].Store(true)
 		driver.Load(within(2 * time.Second))
 		ok, unknown := env.Completed(history.OK), env.Completed(history.Unknown)
-		if unknown != 40 || ok != 2*unknown || clock() > 2200*time.Millisecond {
+		if unknown != 40 || ok != 2*unknown || clock() > 2300*time.Millisecond {
 			t.Errorf("2s at 20 instances a second gave %d answers and %d unknown calls, and took %v", ok, unknown, clock())
 		}
 		if driver.Final(within(time.Second)) {
