@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nemesis/nemesis/internal/version"
 	"github.com/nemesis/nemesis/reports"
 	"github.com/nemesis/nemesis/verdict"
 )
@@ -27,7 +26,7 @@ Exit status: 0 valid, 1 violation, 2 error, 3 inconclusive.`,
 		Example: `  nemesis test --target paxos
   nemesis test --target paxos --bug stale-read
   nemesis shrink nemesis-runs/latest`,
-		Version:       version.String(),
+		Version:       versionLine(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
@@ -44,6 +43,7 @@ Exit status: 0 valid, 1 violation, 2 error, 3 inconclusive.`,
 		doctorCommand(),
 		cleanCommand(),
 	)
+	addCompletions(root)
 	return root
 }
 
