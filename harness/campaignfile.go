@@ -30,13 +30,13 @@ func ReadCampaign(path string) (Campaign, error) {
 		return Campaign{}, err
 	}
 	if len(file.Targets) == 0 {
-		doc.Errorf(&file.Targets, "a campaign needs at least one target")
+		doc.Refuse(&file.Targets, "a campaign needs at least one target")
 	}
 	for i := range file.Targets {
 		spec := &file.Targets[i]
 		*spec = spec.from(dir)
 		if _, err := spec.entry(); err != nil {
-			doc.Errorf(spec, "%v", err)
+			doc.Refuse(spec, "%v", err)
 		}
 	}
 	return Campaign{Entries: file.Targets, Runs: file.Runs, Budget: file.Budget}, doc.Err()

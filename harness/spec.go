@@ -5,10 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,7 +31,7 @@ type Spec struct {
 	Faults        []string          `json:"faults,omitempty"`
 	FaultInterval Seconds           `json:"fault-interval,omitempty"`
 	Schedule      string            `json:"schedule,omitempty"`
-	Latency       Seconds           `json:"latency,omitempty"`
+	Latency       Milliseconds      `json:"latency,omitempty"`
 	Concurrency   int               `json:"concurrency,omitempty"`
 	Rate          *float64          `json:"rate,omitempty"`
 	Porcupine     bool              `json:"porcupine,omitempty"`
@@ -106,25 +104,6 @@ func (s Spec) from(dir string) Spec {
 		}
 	}
 	return s
-}
-
-// Seconds is a time that may be written with a unit, or as a bare number of seconds.
-type Seconds time.Duration
-
-// MarshalText writes the time with its unit.
-func (s Seconds) MarshalText() ([]byte, error) { return []byte(time.Duration(s).String()), nil }
-
-// UnmarshalText reads "250ms", "2m" or "10". The time must be above zero.
-func (s *Seconds) UnmarshalText(text []byte) error {
-	d, err := time.ParseDuration(string(text))
-	if n, bare := strconv.ParseFloat(string(text), 64); bare == nil && math.Abs(n) < 1e9 {
-		d, err = time.Duration(n*float64(time.Second)), nil
-	}
-	if err != nil || d <= 0 {
-		return fmt.Errorf("%q is not a time above zero, such as 10s, 250ms or 5m", text)
-	}
-	*s = Seconds(d)
-	return nil
 }
 
 // entry returns the options of a campaign's entry, once they are known to run.

@@ -2,12 +2,12 @@ package main
 
 import (
 	"cmp"
+	"encoding"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -26,7 +26,7 @@ func (p parsed) String() string        { return "" }
 func (p parsed) Type() string          { return p.kind }
 func (p parsed) Set(text string) error { return p.set(text) }
 
-func timeFlag(into *harness.Seconds) parsed {
+func timeFlag(into encoding.TextUnmarshaler) parsed {
 	return parsed{"time", func(text string) error { return into.UnmarshalText([]byte(text)) }}
 }
 
@@ -119,7 +119,7 @@ func (f *specFlags) addAll(cmd *cobra.Command) {
 		}
 		return nil
 	}}, "rate", "calls per second from all clients together; 0 is unlimited")
-	flags.Var(parsed{"time", f.setLatency}, "latency", "delay every message between message nodes; a bare number is milliseconds")
+	flags.Var(timeFlag(&s.Latency), "latency", "delay every message between message nodes; a bare number is milliseconds")
 	flags.Var(choiceFlag(func(c string) { s.Porcupine = c == "porcupine" }, "auto", "porcupine"), "checker", "porcupine turns the fast procedures off")
 	// Maelstrom needs these to keep what nemesis always keeps.
 	for _, name := range []string{"log-stderr", "log-net-send", "log-net-recv"} {
@@ -133,17 +133,6 @@ func (f *specFlags) setConcurrency(text string) error {
 		return countFlag(1, func(n int) { f.perNode = n }).Set(cmp.Or(number, "1"))
 	}
 	return countFlag(1, func(n int) { f.spec.Concurrency, f.perNode = n, 0 }).Set(text)
-}
-
-func (f *specFlags) setLatency(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "ms"
-	}
-	d, err := time.ParseDuration(text)
-	if f.spec.Latency = harness.Seconds(d); err != nil || d < 0 {
-		return errors.New("it must be a time, such as 10ms")
-	}
-	return nil
 }
 
 // finish takes the arguments after "--", and returns the spec.
