@@ -30,7 +30,7 @@ func (b Bound) messagesPer(h *history.History, unit string, count int) []verdict
 	if b.Messages > 0 {
 		f.Bound = strconv.Itoa(b.Messages)
 		if b.Text != "" {
-			f.Bound += ": " + b.Text
+			f.Bound += " = " + b.Text
 		}
 	}
 	return []verdict.Figure{f}

@@ -1,6 +1,7 @@
 package consensus
 
 import (
+	"cmp"
 	"context"
 	"iter"
 	"slices"
@@ -33,6 +34,7 @@ func Instances(ctx context.Context, h *history.History, scale time.Duration, bou
 	if l.instances > 0 {
 		agreed.Figures = append(agreed.Figures, verdict.Figure{Name: "proposals per instance", Value: ratio(len(calls.all), len(calls.keys))})
 	}
+	// A report with rounds is a decision that its node worked for. One that a node was merely told has none.
 	rounds, counted := 0, 0
 	for d := range reports {
 		if d.Rounds > 0 {
@@ -40,7 +42,7 @@ func Instances(ctx context.Context, h *history.History, scale time.Duration, bou
 		}
 	}
 	agreed.Figures = append(agreed.Figures, bound.roundsPer("decision", rounds, counted)...)
-	agreed.Figures = append(agreed.Figures, bound.messagesPer(h, "decision", l.instances)...)
+	agreed.Figures = append(agreed.Figures, bound.messagesPer(h, "decision", cmp.Or(counted, l.instances))...)
 
 	checks := []verdict.Check{agreed, calls.validity(l), l.integrity()}
 	for _, c := range checks {

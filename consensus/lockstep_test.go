@@ -214,7 +214,7 @@ func TestLockStepCoverage(t *testing.T) {
 	check := late(five().killed(1), 2).check(t, "lock-step")
 	want := []verdict.Figure{
 		{Name: "instances judged", Value: 5}, {Name: "instances not judged", Value: 2}, {Name: "timely instances", Value: 5},
-		{Name: "rounds per decision", Value: 2, Bound: "2"}, {Name: "messages per decision", Value: 12, Bound: "12: n(n-1)"},
+		{Name: "rounds per decision", Value: 2, Bound: "2"}, {Name: "messages per decision", Value: 12, Bound: "12 = n(n-1)"},
 	}
 	if !slices.Equal(check.Figures, want) || !slices.Equal(check.Notes, []string{"2 instances not judged: a frame between correct nodes was late."}) {
 		t.Errorf("got %v and %q", check.Figures, check.Notes)

@@ -72,7 +72,7 @@ func TestLogCountsMessagesOfTheBoundsTypes(t *testing.T) {
 	h := historyOf(decides(1, "n0", 1, "3"), decides(2, "n1", 1, "3"), decides(3, "n0", 2, "4"),
 		observes(9, "n0", history.Messages, `{"accept":5,"heartbeat":90}`), observes(9, "n1", history.Messages, `{"accept":4}`))
 	c := consensus.BoundedLog(h, consensus.Bound{Messages: 4, Types: []string{"accept"}, Text: "2(n-1)"})[0]
-	expectFigures(t, c, verdict.Figure{Name: "slots judged", Value: 2}, verdict.Figure{Name: "messages per decision", Value: 4.5, Bound: "4: 2(n-1)"})
+	expectFigures(t, c, verdict.Figure{Name: "slots judged", Value: 2}, verdict.Figure{Name: "messages per decision", Value: 4.5, Bound: "4 = 2(n-1)"})
 }
 
 func TestOneLeaderPerTerm(t *testing.T) {

@@ -61,7 +61,7 @@ func (n *node) Receive(s *machine.Step, from string, body machine.Body) {
 		n.proposer.rejected(s, m)
 	case accepted:
 		if n.learner.learn(from, m) {
-			s.Report(history.Decided, history.ValueOf(history.Decision{Instance: m.Instance, Value: m.Value, Rounds: n.proposer.round(m.Ballot)}))
+			s.Report(history.Decided, history.ValueOf(history.Decision{Instance: m.Instance, Value: m.Value, Rounds: n.proposer.tries(m.Instance)}))
 			n.proposer.finish(s, m.Instance, m.Value)
 		}
 	}

@@ -150,8 +150,13 @@ func (p *proposer) above(b ballot) ballot {
 	return (b+n-own)/n*n + own
 }
 
-// round numbers a node's ballots from 1.
-func (p *proposer) round(b ballot) int { return (int(b)-1)/len(p.Nodes) + 1 }
+// tries is how many ballots the work on an instance has taken, or 0 if it was given up.
+func (p *proposer) tries(instance int64) int {
+	if a := p.attempts[instance]; a != nil {
+		return a.tries
+	}
+	return 0
+}
 
 func (a *attempt) doubled(d time.Duration) time.Duration { return d << min(a.tries-1, maxDoublings) }
 

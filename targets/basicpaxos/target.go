@@ -45,7 +45,7 @@ func Target() reference.Target {
 func adjust(s targets.Setup, p *targets.Plan) error {
 	p.Bound = workload.Bound{
 		Rounds: 1, Messages: 4 * (len(s.Nodes) - 1),
-		Text: "4(n-1) for each node that proposes, if it meets no rival",
+		Text: "4(n-1) for a proposer that meets no rival",
 	}
 	if s.Workload == workload.Duel.Name {
 		return stageDuel(s, p)

@@ -59,6 +59,8 @@ func adjust(s targets.Setup, p *targets.Plan) error {
 	if s.TimeLimit < 3*turn {
 		return errors.New(failoverSetting + "=true needs a time limit of at least " + (3 * turn).String())
 	}
+	// With the highest node started last, the first elections are over before the counting begins.
+	p.Stagger = 2 * scale
 	for at := turn; at+2*turn <= s.TimeLimit; at += 2 * turn {
 		p.Script = append(p.Script, nemesis.Fault{
 			Kind: nemesis.Kill, Nodes: s.Nodes[n-1:], Start: nemesis.Duration(at), Duration: nemesis.Duration(turn),

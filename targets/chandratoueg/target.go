@@ -31,7 +31,7 @@ func Target() reference.Target {
 			p.Bound = workload.Bound{
 				Rounds: 1, Messages: 3*others + others*others,
 				Types: []string{estimate{}.Type(), proposal{}.Type(), ack{}.Type(), nack{}.Type(), decide{}.Type()},
-				Text:  "3(n-1) for a round and (n-1)² to relay the decision; the next round begins meanwhile",
+				Text:  "3(n-1) for one round, and (n-1)² to relay the decision",
 			}
 			return nil
 		},
