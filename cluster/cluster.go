@@ -78,7 +78,7 @@ type Node interface {
 	// Start runs the programs that are not running, Kill ends them with SIGKILL,
 	// Pause stops them and Resume lets them go on. Each reports whether it
 	// changed anything. A message node is sent init at each start, and gets no
-	// other message until it has answered.
+	// other message until it has answered, except replies from services that it calls.
 	Start(ctx context.Context) (changed bool, err error)
 	Kill(ctx context.Context) (changed bool, err error)
 	Pause(ctx context.Context) (changed bool, err error)

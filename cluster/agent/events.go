@@ -35,6 +35,18 @@ type events struct {
 
 func (e *events) line(line []byte) { e.box.Put(wire.Frame{Kind: wire.Line, Data: line}) }
 
+// keepPace waits for a harness that has fallen behind. That holds up the program, and so may be a stall.
+func (e *events) keepPace() {
+	if e.box.Size() < maxUnreported {
+		return
+	}
+	from := now()
+	e.box.WaitBelow(maxUnreported)
+	if to := now(); to-from >= minStall {
+		e.stall(from, to)
+	}
+}
+
 func (e *events) exit(exit cluster.Exit) {
 	e.box.Put(wire.Frame{Kind: wire.Exit, Data: wire.Encode(exit)})
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/tidwall/gjson"
 )
 
 const (
@@ -32,7 +34,8 @@ func (l letter) bounce() {
 	}
 }
 
-// inbox is the input of one process. It starts with init, and holds everything else until that is answered.
+// inbox is the input of one process. It starts with init, and holds everything
+// else until that is answered, except replies from a service that the process has called meanwhile.
 type inbox struct {
 	stdin *os.File
 	done  chan struct{}
@@ -43,6 +46,9 @@ type inbox struct {
 	size        int
 	initialized bool
 	stopped     bool
+	// Before init is answered, only the first replies of the letters may be written.
+	calledOut bool
+	replies   int
 }
 
 func newInbox(stdin *os.File, init []byte) *inbox {
@@ -59,10 +65,34 @@ func (in *inbox) put(l letter) (queued, full bool) {
 	if in.stopped || in.size >= maxQueue {
 		return false, !in.stopped
 	}
-	in.letters = append(in.letters, l)
+	if !in.initialized && in.calledOut && isServiceReply(l) {
+		in.letters = slices.Insert(in.letters, in.replies, l)
+		in.replies++
+	} else {
+		in.letters = append(in.letters, l)
+	}
 	in.size += len(l.line) + queueOverhead
 	in.changed.Signal()
 	return true, false
+}
+
+func isServiceReply(l letter) bool {
+	_, fromHarness := l.sender.(*router)
+	return fromHarness && gjson.GetBytes(l.line, "body.in_reply_to").Exists()
+}
+
+// expectReplies notes a line to the harness, which may be a call to a service.
+func (in *inbox) expectReplies() {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	in.calledOut = true
+}
+
+func (in *inbox) writable() int {
+	if in.initialized {
+		return len(in.letters)
+	}
+	return in.replies
 }
 
 func (in *inbox) initialize() {
@@ -126,18 +156,19 @@ func (in *inbox) write(init []byte) {
 func (in *inbox) take(batch []letter) ([]letter, bool) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	for !in.stopped && (!in.initialized || len(in.letters) == 0) {
+	for !in.stopped && in.writable() == 0 {
 		in.changed.Wait()
 	}
 	if in.stopped {
 		return nil, false
 	}
 	count := 0
-	for size := 0; count < len(in.letters) && size < pipeBuffer; count++ {
+	for size := 0; count < in.writable() && size < pipeBuffer; count++ {
 		size += len(in.letters[count].line) + 1
 		in.size -= len(in.letters[count].line) + queueOverhead
 	}
 	batch = append(batch, in.letters[:count]...)
+	in.replies = max(0, in.replies-count)
 	if count == len(in.letters) {
 		in.letters = slices.Delete(in.letters, 0, count)
 	} else {

@@ -33,7 +33,7 @@ func (s *supervisor) startProcess(program cluster.Program, args []string) (*proc
 		p.inbox = s.router.openInbox(started.stdin)
 		p.outputs = append(p.outputs, readOutput(started.stdout, func(stdout io.Reader) {
 			eachLine(stdout, wire.MaxLine, func(line []byte, end lineEnd) {
-				s.events.box.WaitBelow(maxUnreported)
+				s.events.keepPace()
 				s.router.fromProgram(p, line, end)
 			})
 		}))

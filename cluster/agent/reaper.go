@@ -66,11 +66,11 @@ func (r *reaper) reap() {
 	}
 }
 
-// isCommand reports whether a session is that of a running command.
-func (r *reaper) isCommand(session int) bool {
+// isCommand reports whether a process or a session is that of a running command.
+func (r *reaper) isCommand(id int) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	c, ok := r.children[session]
+	c, ok := r.children[id]
 	return ok && c.command
 }
 

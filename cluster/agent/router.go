@@ -97,6 +97,7 @@ func (r *router) fromProgram(p *process, line []byte, end lineEnd) {
 	case m.dest == r.self:
 		r.deliver(letter{line: bytes.Clone(line)})
 	case m.dest != initClient:
+		p.inbox.expectReplies()
 		r.events.line(line)
 	case m.kind == "init_ok":
 		p.inbox.initialize()
@@ -166,18 +167,21 @@ func (r *router) deliver(l letter) {
 	}
 }
 
-// dropUnsent drops the messages of a killed node that have not left it. After
-// a KillAfter the links keep theirs, of which the matched message is the last.
+// dropUnsent drops the messages of a killed node that have not left it. A
+// KillAfter keeps them: they are the matched message and those before it.
 func (r *router) dropUnsent() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	if r.killer != nil {
+		for _, to := range r.outlets {
+			to.promised = to.sent
+		}
+		return
+	}
 	for _, rule := range r.rules {
 		r.dropHeld(rule)
 	}
 	for _, to := range r.outlets {
-		if r.killer != nil {
-			to.promised = to.sent
-		}
 		to.dropQueued()
 	}
 }

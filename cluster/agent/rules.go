@@ -18,6 +18,8 @@ type parcel struct {
 	message
 	to    *outlet
 	entry traceID
+	// trigger marks the message that set off a trigger. Other rules may hold it, but not lose or alter it.
+	trigger bool
 }
 
 type messageRule struct {
@@ -103,7 +105,6 @@ func (r *router) send(from *process, m message, to *outlet) {
 	r.pass(p, 0)
 }
 
-// fire sets off a trigger. Its message goes straight to the link, past the other rules.
 func (r *router) fire(rule *messageRule, from *process, p parcel) {
 	rule.fired, rule.firedAt = true, now()
 	rule.count++
@@ -113,8 +114,9 @@ func (r *router) fire(rule *messageRule, from *process, p parcel) {
 	} else {
 		r.events.fired(rule.id, rule.firedAt)
 	}
+	p.trigger = true
+	r.pass(p, 0)
 	r.trace.setFate(p.entry, rule.Action)
-	r.transmit(p)
 }
 
 // cutOff reports whether a CutAfter rule has gone off, and if so counts a message against it.
@@ -144,12 +146,9 @@ func (r *router) finishKill() {
 
 // pass takes a parcel through the rules that are later than a serial, and then to its link.
 func (r *router) pass(p parcel, after int) {
-	if after > 0 && (r.killer != nil || r.cutOff()) {
-		r.trace.setFate(p.entry, cluster.Drop)
-		return
-	}
 	for _, rule := range r.rules {
-		if rule.serial <= after || rule.isTrigger() || !rule.picks(p) {
+		spared := p.trigger && (rule.Action == cluster.Drop || rule.Action == cluster.Falsify)
+		if rule.serial <= after || rule.isTrigger() || spared || !rule.picks(p) {
 			continue
 		}
 		var goesOn bool

@@ -56,7 +56,7 @@ type selection func(ancestor task) bool
 func inSession(session int) selection { return func(t task) bool { return t.session == session } }
 
 // ofNode picks the programs, and all that they or finished commands left behind.
-func (r *reaper) ofNode(t task) bool { return !r.isCommand(t.session) }
+func (r *reaper) ofNode(t task) bool { return !r.isCommand(t.session) && !r.isCommand(t.id) }
 
 // processes returns the selected descendants of the agent, parents first.
 func processes(selected selection) []task {

@@ -128,6 +128,7 @@ func (s *supervisor) kill() (changed bool, err error) {
 }
 
 func (s *supervisor) killAll() error {
+	wasRunning := s.anyRunning()
 	for _, p := range s.running {
 		if p != nil {
 			p.strike()
@@ -143,7 +144,9 @@ func (s *supervisor) killAll() error {
 		}
 	}
 	s.paused = false
-	s.router.dropUnsent()
+	if wasRunning {
+		s.router.dropUnsent()
+	}
 	return nil
 }
 

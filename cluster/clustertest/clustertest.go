@@ -59,7 +59,7 @@ func Run(t *testing.T, runtime cluster.Runtime) {
 		{"kill after a message", killAfter},
 		{"cut after a message", cutAfter},
 	} {
-		t.Run(test.name, func(t *testing.T) { test.run(&stage{T: t, nodes: nodes}) })
+		t.Run(test.name, func(t *testing.T) { test.run(&stage{TB: t, nodes: nodes}) })
 	}
 	t.Run("abilities", func(t *testing.T) {
 		abilities, err := cluster.Abilities(t.Context(), runtime)
@@ -76,7 +76,7 @@ func Run(t *testing.T, runtime cluster.Runtime) {
 
 // RunLarge checks that every link of a cluster of some size works, before and after each kind of partition.
 func RunLarge(t *testing.T, runtime cluster.Runtime, size int) {
-	s := &stage{T: t, nodes: launch(t, runtime, size)}
+	s := &stage{TB: t, nodes: launch(t, runtime, size)}
 	s.begin(talker)
 	var everyone []string
 	for _, node := range s.nodes {

@@ -64,7 +64,7 @@ func refusal(from string, id int) string {
 }
 
 func initComesFirst(s *stage) {
-	s.reset(cluster.Config{Programs: []cluster.Program{{Name: "slow", Args: puppet("talk", "go"), Messages: true}}})
+	s.reset(cluster.Config{Programs: []cluster.Program{{Name: "slow", Args: puppet("talk", "after-a-reply"), Messages: true}}})
 	n := s.node("n1")
 	s.changes(n.Start, true)
 	s.must(n.Send(request("n1", 1, 0)))
@@ -75,10 +75,13 @@ func initComesFirst(s *stage) {
 
 	s.changes(n.Start, true)
 	s.must(n.Send(request("n1", 2, 0)))
-	s.exec("n1", "append", "go", "")
+	s.until("the second init", func() bool { return len(s.events("message")) == 3 })
+	reply := `{"src":"lin-kv","dest":"n1","body":{"type":"read_ok","in_reply_to":1}}`
+	s.must(n.Send([]byte(reply)))
 	s.until("the line", func() bool { return s.got("n1", string(request("n1", 2, 0))) == 1 })
 	equal(s, "initialized", s.status("n1").Initialized, true)
-	equal(s, "lines: two inits, a refusal and a request", len(s.events("message")), 4)
+	equal(s, "lines: two inits, a refusal, a reply and a request", len(s.events("message")), 5)
+	equal(s, "the reply overtook the request", strings.Contains(s.events("message")[3].text, reply), true)
 }
 
 func messagesWaitForPaused(s *stage) {
@@ -152,9 +155,6 @@ func oneWayPartition(s *stage) {
 		s.tell("n1", "n2", 3)
 		equal(s, "notes", s.awaitNote("n1", "n2", 3), []int{0, 3})
 		equal(s, "fates", s.fates("n1", "n2"), []cluster.Action{"", cluster.Drop, cluster.Drop, ""})
-
-		s.addPacketRule("n2", 1, cluster.PacketRule{Action: action, From: []string{"n3"}})
-		s.remove("n2", 1)
 	}
 }
 

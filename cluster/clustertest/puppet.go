@@ -93,15 +93,19 @@ func appendTo(path, text string) error {
 
 // order is what the harness tells a talker.
 type order struct {
-	Type  string `json:"type"`
-	MsgID int    `json:"msg_id,omitempty"`
+	Type string `json:"type"`
 	// Text is written Times times, or for ever if that is negative.
 	Text  string `json:"text,omitempty"`
 	Times int    `json:"times,omitempty"`
 }
 
 // talk is a message node. It writes what it is told to, and reports every other line that it reads.
+// With an argument, it answers init only once a service has replied.
 func talk(args []string) error {
+	readyAfter := "init"
+	if len(args) > 0 {
+		readyAfter = "read_ok"
+	}
 	lines := bufio.NewScanner(os.Stdin)
 	lines.Buffer(nil, 32<<20)
 	for lines.Scan() {
@@ -118,20 +122,11 @@ func talk(args []string) error {
 			continue
 		}
 		fmt.Printf(`{"dest":"harness","body":{"got":%s}}`+"\n", lines.Bytes())
-		if message.Body.Type == "init" {
-			// An argument names a file to wait for.
-			for len(args) > 0 && !exists(args[0]) {
-				time.Sleep(time.Millisecond)
-			}
+		if message.Body.Type == readyAfter {
 			fmt.Println(`{"dest":"c0","body":{"type":"init_ok","in_reply_to":1}}`)
 		}
 	}
 	return lines.Err()
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }
 
 // serve echoes on a TCP port, and logs the datagrams that reach a UDP port.

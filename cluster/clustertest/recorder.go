@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nemesis/nemesis/cluster"
@@ -20,6 +21,9 @@ type event struct {
 
 // recorder is a sink that keeps its events, by kind.
 type recorder struct {
+	// divert, once set, is told of each message in place of recording it.
+	divert atomic.Pointer[chan struct{}]
+
 	mu       sync.Mutex
 	byKind   map[string][]event
 	received map[[2]string][]int
@@ -50,6 +54,10 @@ func (r *recorder) add(kind string, e event) {
 }
 
 func (r *recorder) Message(node string, line []byte) {
+	if arrived := r.divert.Load(); arrived != nil {
+		*arrived <- struct{}{}
+		return
+	}
 	r.add("message", event{node, string(line), time.Now()})
 }
 

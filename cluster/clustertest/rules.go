@@ -90,6 +90,17 @@ func killAfter(s *stage) {
 	equal(s, "reports of rule 3", s.count("fired", "n1", "3"), 1)
 	equal(s, "fates", s.fates("n1", "n2")[:2], []cluster.Action{"", cluster.KillAfter})
 	equal(s, "exits", len(s.exited()), 0)
+
+	// Other rules neither lose the matched message nor let it overtake those before it.
+	s.begin(talker)
+	s.addMessageRule("n1", 1, cluster.MessageRule{Action: cluster.Delay, Delay: time.Hour})
+	s.addMessageRule("n1", 2, cluster.MessageRule{Action: cluster.Drop, Skip: 1})
+	s.addMessageRule("n1", 3, cluster.MessageRule{Action: cluster.KillAfter, Skip: 1})
+	s.say("n1", note("n1", "n2", 0), note("n1", "n2", 1), note("n1", "n2", 2))
+	s.until("the rule to go off", func() bool { return len(s.events("fired")) > 0 })
+	s.changes(s.node("n1").Kill, false)
+	equal(s, "messages held", s.remove("n1", 1), 2)
+	equal(s, "notes", s.awaitNote("n1", "n2", 1), []int{0, 1})
 }
 
 func cutAfter(s *stage) {

@@ -16,7 +16,7 @@ import (
 // patience is long, because the machine may be busy. No passing test waits for it.
 const patience = time.Minute
 
-func launch(t *testing.T, runtime cluster.Runtime, size int) []cluster.Node {
+func launch(t testing.TB, runtime cluster.Runtime, size int) []cluster.Node {
 	t.Helper()
 	var names []string
 	for i := range size {
@@ -38,7 +38,7 @@ func launch(t *testing.T, runtime cluster.Runtime, size int) []cluster.Node {
 
 // stage is a test's hold on the nodes. Its methods name nodes, and fail the test on any error.
 type stage struct {
-	*testing.T
+	testing.TB
 	nodes []cluster.Node
 	*recorder
 }

@@ -29,3 +29,5 @@ func testRuntime(t testing.TB) cluster.Runtime {
 func TestConformance(t *testing.T) { clustertest.Run(t, testRuntime(t)) }
 
 func TestTwentyFiveNodes(t *testing.T) { clustertest.RunLarge(t, testRuntime(t), 25) }
+
+func BenchmarkLocal(b *testing.B) { clustertest.Benchmark(b, testRuntime(b)) }

@@ -47,7 +47,7 @@ func enterEmptyRoot() error {
 	if err := mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return err
 	}
-	if err := mount("tmpfs", site, "tmpfs", unix.MS_NOSUID, "mode=755"); err != nil {
+	if err := mount("tmpfs", site, "tmpfs", unix.MS_NOSUID, "mode=755,size=4g"); err != nil {
 		return err
 	}
 	if err := os.Mkdir(site+hostRoot, 0o755); err != nil {
@@ -67,6 +67,7 @@ func mirror(folder string) error {
 	}
 	for _, entry := range entries {
 		path := filepath.Join(folder, entry.Name())
+		var err error
 		switch {
 		case path == "/proc" || path == cluster.DataDir || path == TempDir || path == hostRoot || path == scratch:
 		case path == filepath.Dir(cluster.DataDir):
@@ -87,7 +88,6 @@ func mirror(folder string) error {
 		if err != nil && !errors.Is(err, unix.EACCES) {
 			return err
 		}
-		err = nil
 	}
 	return nil
 }
@@ -143,6 +143,10 @@ func replaceHosts(hosts string) error {
 	path := filepath.Join(scratch, "hosts")
 	if err := os.WriteFile(path, []byte(hosts), 0o644); err != nil {
 		return err
+	}
+	// These services of the host, where it has them, would answer before the file is read.
+	for _, socket := range []string{"/run/systemd/resolve/io.systemd.Resolve", "/run/nscd/socket"} {
+		_ = unix.Mount("/dev/null", socket, "", unix.MS_BIND, "")
 	}
 	return mount(path, "/etc/hosts", "", unix.MS_BIND, "")
 }
