@@ -52,6 +52,22 @@ func (s *scanner) reset(text []byte, sorted bool) {
 	*s = scanner{text: text, out: s.out[:0], sorted: sorted}
 }
 
+// ParseValue reads one value in JSON or EDN, and spells it as Parse would.
+func ParseValue(text string) (Value, error) {
+	var err error
+	for _, isJSON := range []bool{true, false} {
+		s := scanner{text: []byte(text), json: isJSON, sorted: true}
+		if err = s.value(0); err != nil {
+			continue
+		}
+		if _, end := s.next(); end != nil {
+			return Value(s.out), nil
+		}
+		err = s.unexpected("the end of the value")
+	}
+	return "", err
+}
+
 // next moves to the next byte that means something, and returns it.
 func (s *scanner) next() (byte, error) {
 	for s.pos < len(s.text) {

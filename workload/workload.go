@@ -89,6 +89,9 @@ type Params struct {
 	Deduplicates bool `json:"deduplicates,omitempty"`
 	// Porcupine turns the fast procedures for linearizability off.
 	Porcupine bool `json:"porcupine,omitempty"`
+	// TimeBudget and MemoryBudget replace that check's default budgets.
+	TimeBudget   time.Duration `json:"time-budget,omitempty"`
+	MemoryBudget int64         `json:"memory-budget,omitempty"`
 	// Bound is the textbook cost of a decision.
 	Bound Bound `json:"bound,omitzero"`
 }

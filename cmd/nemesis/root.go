@@ -35,6 +35,7 @@ Exit status: 0 valid, 1 violation, 2 error, 3 inconclusive.`,
 	})
 	root.AddCommand(
 		testCommand(),
+		checkCommand(),
 		replayCommand(),
 		shrinkCommand(),
 		campaignCommand(),

@@ -1,0 +1,125 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/docker/go-units"
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"github.com/nemesis/nemesis/harness"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/linearizability"
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+type checkFlags struct {
+	harness.CheckOptions
+	outputFlags
+}
+
+func checkCommand() *cobra.Command {
+	var f checkFlags
+	cmd := &cobra.Command{
+		Use:   "check FILE|RUN...",
+		Short: "Judge saved histories, nemesis's or Jepsen's",
+		Long: `Judge saved histories. No cluster is needed.
+
+A run of nemesis gets all of its checks again. Any other history is checked for
+linearizability: EDN, JSON, JSON Lines, history.txt or jepsen.log, from Jepsen,
+Maelstrom, Knossos or porcupine. The content tells the format and the model.
+"-", or no argument, reads standard input.
+
+With several inputs, the exit status is that of the worst verdict, in the order
+violation, error, inconclusive, valid.`,
+		Example: `  nemesis check nemesis-runs/latest
+  nemesis check store/latest/history.edn --out nemesis-runs
+  gunzip -c history.edn.gz | nemesis check --initial 0`,
+		RunE: f.run,
+	}
+	var models []string
+	for _, m := range linearizability.Models() {
+		models = append(models, string(m))
+	}
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	model := choiceFlag(func(m string) { f.Model = linearizability.Model(m) }, models...)
+	flags.Var(parsed{"NAME", model.set}, "model", "what each key holds: "+strings.Join(models, ", ")+" (default: from the content)")
+	flags.Var(parsed{"VALUE", func(text string) (err error) {
+		f.Initial, err = history.ParseValue(text)
+		return err
+	}}, "initial", "the first value of every register, in JSON or EDN (default null)")
+	flags.Var(choiceFlag(func(c string) { f.Porcupine = c == "porcupine" }, "auto", "porcupine"), "checker", "porcupine turns the fast procedures off")
+	flags.Var(parsed{"time", f.setTime}, "time-budget", fmt.Sprintf("how long to search each history; a bare number is seconds (default %.0fs)", linearizability.DefaultTime.Seconds()))
+	flags.Var(parsed{"size", f.setMemory}, "memory-budget", "how much a search may hold, such as 500MiB (default "+units.BytesSize(linearizability.DefaultMemory)+")")
+	flags.Var(choiceFlag(func(v string) { f.expectViolation = v == "violation" }, "valid", "violation"), "expect", "with violation, exit 0 on a violation and 1 if all is valid")
+	flags.StringVar(&f.Out, "out", "", "give each history a folder with a report, in this `DIR`")
+	flags.BoolVar(&f.json, "json", false, "print each result as a line of JSON")
+	return cmd
+}
+
+func (f *checkFlags) setTime(text string) error {
+	var s harness.Seconds
+	err := s.UnmarshalText([]byte(text))
+	if f.Time = time.Duration(s); err == nil && f.Time <= 0 {
+		return errors.New("it must be more than 0")
+	}
+	return err
+}
+
+func (f *checkFlags) setMemory(text string) (err error) {
+	if f.Memory, err = units.RAMInBytes(text); err != nil || f.Memory < 1<<20 {
+		return errors.New("it must be a size of 1MiB or more, such as 500MiB or 4GiB")
+	}
+	return nil
+}
+
+func (f *checkFlags) run(cmd *cobra.Command, inputs []string) error {
+	if len(inputs) == 0 && term.IsTerminal(int(os.Stdin.Fd())) {
+		return errors.New("check needs a history file, a run's folder, or a history on standard input")
+	} else if len(inputs) == 0 {
+		inputs = []string{"-"}
+	}
+	var verdicts []verdict.Verdict
+	tally := map[verdict.Verdict]int{}
+	for _, input := range inputs {
+		var r reports.Result
+		var err error
+		if input == "-" {
+			r, err = harness.Check(cmd.Context(), cmd.InOrStdin(), "stdin", f.CheckOptions)
+		} else {
+			r, err = harness.CheckFile(cmd.Context(), input, f.CheckOptions)
+		}
+		tally[r.Verdict]++
+		verdicts = append(verdicts, r.Verdict)
+		if err = errors.Join(err, f.print(cmd, r)); err != nil {
+			printError(cmd.ErrOrStderr(), err)
+			verdicts = append(verdicts, verdict.Error)
+		}
+	}
+	if len(inputs) > 1 && !f.json {
+		fmt.Fprintf(cmd.OutOrStdout(), "%d histories: %d valid, %d violation, %d error, %d inconclusive\n",
+			len(inputs), tally[verdict.Valid], tally[verdict.Violation], tally[verdict.Error], tally[verdict.Inconclusive])
+	}
+	return f.exit(verdict.Combine(verdicts...))
+}
+
+// print gives bad input as an error message, since it has nothing else to show.
+func (f *checkFlags) print(cmd *cobra.Command, r reports.Result) error {
+	bad := r.Verdict == verdict.Error && len(r.Checks) == 1
+	if bad {
+		printError(cmd.ErrOrStderr(), fmt.Errorf("%s: %s", r.File, r.Checks[0].Summary))
+	}
+	if f.json {
+		return printJSON(cmd.OutOrStdout(), r)
+	}
+	if !bad {
+		reports.Summary(cmd.OutOrStdout(), r)
+	}
+	return nil
+}
