@@ -137,6 +137,9 @@ func (in *roundInstance) findFaulty(faults []history.Fault) {
 	}
 	for _, f := range faults {
 		if !f.Overlaps(from, to) {
+			if f.Down && f.Overlaps(from-startUp, to) {
+				in.dead = append(in.dead, in.refusers(f.Nodes)...)
+			}
 			continue
 		}
 		if f.Kind == byzantineFault {
@@ -159,6 +162,19 @@ func (in *roundInstance) findFaulty(faults []history.Fault) {
 		}
 	}
 	slices.SortStableFunc(in.answers, byReturn)
+}
+
+// A kill ends when the program is started again, and it may take this long to
+// come up. A node that refuses an instance meanwhile is as good as dead for it.
+const startUp = time.Second
+
+func (in *roundInstance) refusers(among []string) (nodes []string) {
+	for _, c := range in.calls {
+		if in.own[c.Node] == nil && slices.Contains(among, c.Node) {
+			nodes = append(nodes, c.Node)
+		}
+	}
+	return nodes
 }
 
 func byReturn(a, b *roundCall) int { return cmp.Compare(a.Return, b.Return) }

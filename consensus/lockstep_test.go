@@ -151,6 +151,7 @@ func judgeRoundCases(t *testing.T, cases []roundCase) {
 
 func TestLockStepJudgesOnlyWhatTheModelCovers(t *testing.T) {
 	split := func() *roundRun { return roundsOf(protocol.Agree).instance("0 1 0 1", "0 0 0 1") }
+	restart := history.Fault{Kind: "kill", Nodes: []string{"n1"}, Down: true}
 	pause := history.Fault{Kind: "pause", Nodes: []string{"n1"}, Outside: true}
 	judgeRoundCases(t, []roundCase{
 		{"no instance", roundsOf(protocol.Agree), "agreement", "inconclusive"},
@@ -172,6 +173,9 @@ func TestLockStepJudgesOnlyWhatTheModelCovers(t *testing.T) {
 		{"a late frame beside a cut", split().misses(3, "n1").cut("n2", "n3", true), "agreement", "inconclusive"},
 		{"a late frame beside a pause", split().misses(3, "n2").fault(20, pause), "agreement", "inconclusive"},
 		{"a correct node refuses", split().ends(1, history.Fail), "agreement", "inconclusive"},
+		{"a restarted node refuses", split().fault(-200, restart).ends(1, history.Fail), "agreement", "disagreement"},
+		{"it refuses beside a traitor", split().fault(-200, restart).ends(1, history.Fail).traitor("n2"), "agreement", "inconclusive"},
+		{"a restarted node takes part", split().fault(-200, restart).traitor("n2"), "agreement", "disagreement"},
 		{"a correct node was never called", split().op(1, func(op *history.Op) { op.F = "other" }), "agreement", "inconclusive"},
 		{"a node names no frames", split().result(1, func(r *protocol.RoundResult) { r.Used = nil }), "agreement", "inconclusive"},
 		{"a node stops early", split().result(1, func(r *protocol.RoundResult) { r.Used = r.Used[:1] }).misses(3, "n1"), "agreement", "disagreement"},

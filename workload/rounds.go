@@ -32,7 +32,7 @@ var smallValues = []history.Value{"0", "1", "2"}
 var (
 	ByzantineAgreement = Rounds{
 		name: "byzantine-agreement", summary: "Nodes with one bit each agree on one, in lock-step rounds",
-		F: protocol.Agree, Values: []history.Value{"0", "1"}, judge: consensus.LockStep.Agreement,
+		F: protocol.Agree, Values: []history.Value{"0", "1"}, led: true, judge: consensus.LockStep.Agreement,
 	}
 	Generals = Rounds{
 		name: "generals", summary: "A commander orders an attack or a retreat, in lock-step rounds",
@@ -94,7 +94,7 @@ func (w Rounds) Calls(p Params, instance int64, now time.Duration, random *rand.
 		return w.Values[random.IntN(len(w.Values))]
 	}
 	// Validity speaks of unanimous inputs, which chance alone makes rare in a large cluster.
-	unanimous, common := instance%5 == 1, draw()
+	unanimous, common := random.IntN(5) == 0, draw()
 
 	calls := make([]Request, len(p.Nodes))
 	for i, node := range p.Nodes {

@@ -32,7 +32,7 @@ type RoundCall struct {
 	Round time.Duration `json:"round"`
 	// Faulty is f: how many nodes may be dead or traitors in this instance.
 	Faulty int `json:"f"`
-	// Leader is the commander, sender or coordinator, where there is one.
+	// Leader is the first king, commander, sender or coordinator, where there is one.
 	Leader string `json:"leader,omitempty"`
 	// Input is this node's own value, if it has one.
 	Input history.Value `json:"input,omitempty"`

@@ -5,6 +5,8 @@
 package phaseking
 
 import (
+	"slices"
+
 	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/targets/rounds"
 )
@@ -47,7 +49,11 @@ func (p *process) Rounds() int { return 2 * p.phases }
 
 func voting(round int) bool { return round%2 == 1 }
 
-func (p *process) king(round int) string { return p.Nodes[(round-1)/2] }
+// king counts from the instance's leader, so that over a run every node reigns, traitors included.
+func (p *process) king(round int) string {
+	first := max(0, slices.Index(p.Nodes, p.Leader))
+	return p.Nodes[(first+(round-1)/2)%len(p.Nodes)]
+}
 
 func (p *process) Send(round int, _ string) rounds.Messages {
 	switch {
