@@ -37,7 +37,7 @@ func judge(ctx context.Context, h *history.History, o reports.Options, w workloa
 		r.Checks = append(r.Checks, harnessError(aborted.Reason))
 	}
 	if _, loaded := h.Phase(history.Load); loaded {
-		r.Checks = slices.Concat(r.Checks, w.Check(ctx, h, o.Params), consensus.OneLeaderPerTerm(h), []verdict.Check{checkExits(h), checkRecovery(h, o)})
+		r.Checks = slices.Concat(r.Checks, w.Check(ctx, h, o.Params), workload.CheckAnswers(h), consensus.OneLeaderPerTerm(h), []verdict.Check{checkExits(h), checkRecovery(h, o)})
 	}
 	r.Checks = append(r.Checks, checkActivity(h, o))
 	r.Verdict = verdict.Of(r.Checks)

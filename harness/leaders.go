@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"errors"
+	"fmt"
 	"sync"
 	"time"
 
@@ -48,6 +49,8 @@ func (u *run) probeLeaders(ctx context.Context, probes *sync.WaitGroup) {
 		probes.Go(func() {
 			defer asked()
 			var last history.Leadership
+			var answered bool
+			var failure error
 			for live := true; live; live = workload.Sleep(ctx, min(max(u.Scale/4, 20*time.Millisecond), 250*time.Millisecond)) {
 				limited, cancel := context.WithTimeout(ctx, time.Duration(u.Timeout))
 				view, err := prober.Leader(limited, u.live, node)
@@ -60,7 +63,13 @@ func (u *run) probeLeaders(ctx context.Context, probes *sync.WaitGroup) {
 					u.leaders.update(name, view)
 					u.recorder.Observe(name, history.Leader, history.ValueOf(view))
 				}
+				if answered = answered || err == nil; ctx.Err() == nil {
+					failure = err
+				}
 				asked()
+			}
+			if !answered && failure != nil {
+				u.note(name, "leader", fmt.Sprintf("never answered the leader probe: %v.", failure))
 			}
 		})
 	}

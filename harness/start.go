@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/targets"
 	"github.com/nemesis/nemesis/workload"
 )
 
@@ -37,12 +38,21 @@ func (u *run) start() error {
 	for i, node := range u.live.Cluster {
 		turn[node] = time.Duration(i) * u.plan.Stagger
 	}
-	err = u.each(func(node cluster.Node) error {
+	_ = u.each(func(node cluster.Node) error { // a failure stops the run
 		name := node.Member().Name
 		workload.Sleep(ctx, turn[node])
 		if _, err := node.Start(u.ctx); err != nil {
 			u.stop(fmt.Errorf("%s did not start: %w%s", name, err, quoteLog(u.logs.tail(name))))
 		}
+		return nil
+	})
+	if bootstrapper, ok := u.target.(targets.Bootstrapper); ok {
+		if err := bootstrapper.Bootstrap(ctx, u.live); err != nil {
+			u.stop(fmt.Errorf("the nodes had not formed a cluster after %s: %w", u.startLimit(), err))
+		}
+	}
+	err = u.each(func(node cluster.Node) error {
+		name := node.Member().Name
 		if err := u.awaitReady(ctx, node); err != nil {
 			return fmt.Errorf("%s was not ready after %s: %w%s%s", name, u.startLimit(), err, u.whatItDid(node), quoteLog(u.logs.tail(name)))
 		}

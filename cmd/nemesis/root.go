@@ -43,6 +43,7 @@ Exit status: 0 valid, 1 violation, 2 error, 3 inconclusive.`,
 		listCommand(),
 		doctorCommand(),
 		cleanCommand(),
+		initCommand(),
 	)
 	addCompletions(root)
 	return root

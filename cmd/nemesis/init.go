@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/targets/file"
+)
+
+const schemaFile = "nemesis.schema.json"
+
+func initCommand() *cobra.Command {
+	var onlySchema bool
+	cmd := &cobra.Command{
+		Use:   "init [FILE.yaml]",
+		Short: "Write a target file to start from",
+		Long: `Init writes a commented target file, target.yaml by default, and beside it
+` + schemaFile + `, from which editors complete and check its keys.
+It overwrites nothing.`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			schema, err := file.Schema()
+			if err != nil {
+				return err
+			}
+			if onlySchema {
+				_, err := fmt.Fprintf(cmd.OutOrStdout(), "%s\n", schema)
+				return err
+			}
+			path := starterPath(args)
+			if err := create(path, "# yaml-language-server: $schema="+schemaFile+"\n"+file.Starter); errors.Is(err, fs.ErrExist) {
+				return fmt.Errorf("%s exists already: name another file, as in \"nemesis init other.yaml\"", path)
+			} else if err != nil {
+				return err
+			}
+			if err := create(filepath.Join(filepath.Dir(path), schemaFile), string(schema)+"\n"); err != nil && !errors.Is(err, fs.ErrExist) {
+				return err
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s. Put in your program and its requests, and then run:\n  nemesis test --target %s\n",
+				reports.Printable(path), reports.Printable(reports.ShellQuote(path)))
+			return nil
+		},
+	}
+	cmd.Flags().BoolVar(&onlySchema, "schema", false, "print the JSON Schema, and write nothing")
+	return cmd
+}
+
+// starterPath takes a file, a name without its extension, or a folder.
+func starterPath(args []string) string {
+	path := "."
+	if len(args) > 0 {
+		path = args[0]
+	}
+	if info, err := os.Stat(path); err == nil && info.IsDir() || path == "" || os.IsPathSeparator(path[len(path)-1]) {
+		return filepath.Join(path, "target.yaml")
+	} else if filepath.Ext(path) == "" {
+		return path + ".yaml"
+	}
+	return path
+}
+
+// create writes a file that must not exist yet.
+func create(path, content string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = f.WriteString(content)
+	return errors.Join(err, f.Close())
+}

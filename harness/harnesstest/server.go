@@ -1,0 +1,122 @@
+package harnesstest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"net/http"
+	"net/netip"
+	"path/filepath"
+	"time"
+
+	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/hostprogram"
+	"github.com/nemesis/nemesis/internal/nodehttp"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/targets"
+	"github.com/nemesis/nemesis/workload"
+)
+
+// Server describes the common kind of target: one process in each node.
+// It needs Command, Port and Client. For more, implement targets.Target.
+type Server struct {
+	// Name is the target's name in results.
+	Name string
+	// Image, if set, is a Docker image that has the program. Otherwise it is on this machine.
+	Image string
+	// Command returns a node's command line. Files belong in cluster.DataDir.
+	Command func(self cluster.Member, all []cluster.Member) []string
+	// A node is ready when Port accepts a connection, and Ready, if set, returns nil.
+	Port  int
+	Ready func(ctx context.Context, node cluster.Node) error
+	// Client makes a client, which reaches its node by node.Dial or by HTTP.
+	Client func(ctx context.Context, node cluster.Node) (workload.Client, error)
+	// Leader, if set, asks a node who leads, so that faults can aim at it.
+	Leader func(ctx context.Context, node cluster.Node) (history.Leadership, error)
+	// Workload is by default workload.Register.
+	Workload workload.Workload
+	// Survives is by default kills, pauses and partitions, with a failover in 1 s and recovery in 30 s.
+	Survives nemesis.Model
+}
+
+// Target returns the server as a target, with three nodes by default.
+func (s Server) Target() targets.Target { return server{s} }
+
+type server struct{ spec Server }
+
+func (s server) Info() targets.Info {
+	model, w := s.spec.Survives, s.spec.Workload
+	model.Scale, model.Recovery = cmp.Or(model.Scale, time.Second), cmp.Or(model.Recovery, 30*time.Second)
+	if model.Faults == nil {
+		model.Faults = []nemesis.Kind{nemesis.Kill, nemesis.Pause, nemesis.Partition}
+	}
+	if w.Start == nil {
+		w = workload.Register
+	}
+	return targets.Info{Name: cmp.Or(s.spec.Name, "server"), Nodes: 3, Sizes: []int{3, 5}, Workloads: []workload.Workload{w}, Model: model}
+}
+
+func (s server) Plan(setup targets.Setup) (targets.Plan, error) {
+	if s.spec.Command == nil || s.spec.Client == nil || s.spec.Port == 0 {
+		return targets.Plan{}, errors.New("a harnesstest.Server needs Command, Port and Client")
+	}
+	// The program must be known before there are nodes, so it is asked for with made-up addresses.
+	all := make([]cluster.Member, len(setup.Nodes))
+	for i, name := range setup.Nodes {
+		all[i] = cluster.Member{Name: name, Addr: netip.AddrFrom4([4]byte{192, 0, 2, byte(i + 1)})}
+	}
+	sample := s.spec.Command(all[0], all)
+	if len(sample) == 0 {
+		return targets.Plan{}, errors.New("the Server's Command is empty")
+	}
+	image, path := cluster.Image{Ref: s.spec.Image}, sample[0]
+	var env []string
+	if image.Ref == "" {
+		found, err := hostprogram.ForNode(path, ".")
+		if err != nil {
+			return targets.Plan{}, err
+		}
+		if path, image.Programs, image.Host = found.Path, []string{found.Path}, found.Script; image.Host {
+			env = hostprogram.Environment()
+		}
+	}
+	node := func(self cluster.Member, all []cluster.Member) (cluster.Config, error) {
+		args := append([]string{path}, s.spec.Command(self, all)[1:]...)
+		return cluster.Config{Programs: []cluster.Program{{Name: filepath.Base(path), Args: args, Env: env}}}, nil
+	}
+	return targets.Plan{Image: image, Node: node, Notes: []string{targets.FsyncUntested}}, nil
+}
+
+func (s server) Ready(ctx context.Context, _ *targets.Live, node cluster.Node) error {
+	conn, err := node.Dial(ctx, s.spec.Port)
+	if err != nil {
+		return err
+	}
+	conn.Close()
+	if s.spec.Ready == nil {
+		return nil
+	}
+	return s.spec.Ready(ctx, node)
+}
+
+func (s server) Open(ctx context.Context, _ *targets.Live, node cluster.Node) (workload.Client, error) {
+	return s.spec.Client(ctx, node)
+}
+
+func (s server) Leader(ctx context.Context, _ *targets.Live, node cluster.Node) (history.Leadership, error) {
+	if s.spec.Leader == nil {
+		return history.Leadership{}, errors.ErrUnsupported
+	}
+	return s.spec.Leader(ctx, node)
+}
+
+// HTTP returns a client whose requests all go to one port of a node, one at a
+// time. Unlike net/http's own it never repeats a request or follows a redirect,
+// and the error of a request that was not sent is marked with workload.NotApplied.
+func HTTP(node cluster.Node, port int) *http.Client {
+	return &http.Client{
+		Transport:     nodehttp.New(node, port),
+		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+	}
+}
