@@ -3,10 +3,26 @@
 package docker
 
 import (
+	"flag"
 	"testing"
 
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/cluster/clustertest"
 )
+
+var large = flag.Int("large", 0, "also test a cluster of this size")
+
+func TestConformance(t *testing.T) {
+	t.Parallel()
+	clustertest.Run(t, testEngine(t))
+}
+
+func TestLargeCluster(t *testing.T) {
+	if *large == 0 {
+		t.Skip("needs -large")
+	}
+	clustertest.RunLarge(t, testEngine(t), *large)
+}
 
 // BenchmarkLaunch starts and removes five nodes from a cached image.
 func BenchmarkLaunch(b *testing.B) {

@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -171,15 +172,17 @@ func TestKilledHarnessLeavesNothing(t *testing.T) {
 		t.Logf("killed after %v", time.Since(start))
 
 		own := engine.labelled(ownerLabel + "=" + ownerOf(child.Process.Pid))
+		// A start that was under way may yet finish, so one look is not enough.
+		seen := time.Now()
 		eventually(t, "a node is still running", func() bool {
+			containers := 0
 			for _, found := range held(t, engine, own) {
-				for _, c := range found.containers {
-					if c.State == container.StateRunning {
-						return false
-					}
+				containers += len(found.containers)
+				if slices.ContainsFunc(found.containers, func(c container.Summary) bool { return c.State == container.StateRunning }) {
+					seen = time.Now()
 				}
 			}
-			return true
+			return containers == 0 || time.Since(seen) > min(took, 5*time.Second)
 		})
 	}
 	// The engine may still be completing a dead harness's last request.
@@ -187,6 +190,25 @@ func TestKilledHarnessLeavesNothing(t *testing.T) {
 		c, _ := launch(t, engine, cluster.Image{}, nil)
 		must(t, c.Close())
 		return len(held(t, engine, engine.labelled(ownerLabel))) == 0
+	})
+}
+
+// The worst moment for a harness to die is just after it has asked for a start.
+func TestNodeThatStartsAfterItsHarnessHasDiedExits(t *testing.T) {
+	t.Parallel()
+	ctx, engine := t.Context(), testEngine(t)
+	c, _ := launch(t, engine, cluster.Image{}, nil)
+	image, err := engine.prepare(ctx, cluster.Image{})
+	must(t, err)
+	created, err := engine.provider.CreateContainer(ctx, c.request(image, "n1"))
+	must(t, err)
+	stream, err := engine.attach(ctx, created.GetContainerID())
+	must(t, err)
+	must(t, stream.Close())
+	time.Sleep(200 * time.Millisecond) // for the engine to notice
+	must(t, created.Start(ctx))
+	eventually(t, "the node is still there", func() bool {
+		return len(held(t, engine, engine.labelled(clusterLabel+"="+c.name))[c.name].containers) == 0
 	})
 }
 

@@ -16,6 +16,7 @@ import (
 	"github.com/moby/moby/client"
 
 	"github.com/nemesis/nemesis/cluster"
+	"github.com/nemesis/nemesis/cluster/clustertest"
 	"github.com/nemesis/nemesis/internal/inside"
 	"github.com/nemesis/nemesis/internal/testenv"
 )
@@ -36,6 +37,7 @@ func connectIn(scope string) (*Engine, error) {
 }
 
 func TestMain(m *testing.M) {
+	clustertest.Dispatch()
 	inside.Dispatch()
 	DisableReaper()
 	if len(os.Args) > 1 {

@@ -84,46 +84,17 @@ func (r *Runtime) note(name string, err error, fix func(error) string) bool {
 	return check.OK
 }
 
-// features are the packet rules, each with the kernel modules that it needs. Partitions come first.
-var features = []struct {
-	name    string
-	rule    cluster.PacketRule
-	modules string
-}{
-	{"partitions", cluster.PacketRule{Action: cluster.Drop}, "nf_tables"},
-	{"packet loss", cluster.PacketRule{Action: cluster.Drop, Share: 0.5}, queueModules},
-	{"packet delay", cluster.PacketRule{Action: cluster.Delay, Delay: time.Millisecond}, queueModules},
-	{"packet copies", cluster.PacketRule{Action: cluster.Duplicate}, queueModules},
-	{"connection resets", cluster.PacketRule{Action: cluster.Reject}, "nft_compat xt_tcpudp ipt_REJECT"},
-}
-
-const queueModules = "nft_compat xt_NFQUEUE nfnetlink_queue"
-
-// try starts two nodes, and tries each feature between them.
+// try starts nodes, and notes what their kernel can do.
 func (r *Runtime) try(ctx context.Context, on cluster.Runtime, what string, fix func(error) string) {
-	launched, err := on.Launch(ctx, cluster.Image{}, []string{"n1", "n2"})
+	abilities, err := cluster.Abilities(ctx, on)
 	if !r.note(what, err, fix) {
 		return
 	}
-	nodes := launched.Nodes()
-	config := cluster.Config{Members: []cluster.Member{nodes[0].Member(), nodes[1].Member()}}
-	for i, feature := range features {
-		rule := feature.rule
-		rule.From = []string{"n2"}
-		err := nodes[0].Reset(ctx, config, deaf{})
-		if err == nil {
-			err = nodes[0].AddPacketRule(ctx, 1, rule)
-		}
-		if err == nil {
-			_, err = nodes[0].RemoveRule(ctx, 1)
-		}
-		ok := r.note(feature.name, err, func(error) string {
-			return "Load the kernel's modules on the machine that runs the nodes: sudo modprobe -a " + feature.modules
+	for _, ability := range abilities {
+		ok := r.note(ability.Name, ability.Err, func(error) string {
+			return "Load the kernel's modules where the nodes run: sudo modprobe -a " + strings.Join(ability.Modules, " ")
 		})
-		r.Usable = r.Usable || i == 0 && ok
-	}
-	if err := launched.Close(); err != nil {
-		r.note("clean-up", err, noFix)
+		r.Usable = r.Usable || ok && ability.Name == "partitions"
 	}
 }
 
@@ -163,13 +134,3 @@ func (r Report) Write(w io.Writer) error {
 	_, err := io.WriteString(w, text.String())
 	return err
 }
-
-// deaf is the sink of nodes that run no program.
-type deaf struct{}
-
-func (deaf) Message(string, []byte)                {}
-func (deaf) Log(string, string, time.Time, string) {}
-func (deaf) Exit(string, cluster.Exit)             {}
-func (deaf) Fired(string, int, time.Time)          {}
-func (deaf) Stall(string, time.Time, time.Time)    {}
-func (deaf) Lost(string, error)                    {}
