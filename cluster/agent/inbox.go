@@ -126,13 +126,14 @@ func (in *inbox) close() {
 
 func (in *inbox) write(init []byte) {
 	defer close(in.done)
+	stdin := newRawIO(in.stdin)
 	var batch []letter
 	text := append(init, '\n')
 	for open := true; open; batch, open = in.take(batch[:0]) {
 		for _, l := range batch {
 			text = append(append(text, l.line...), '\n')
 		}
-		written, err := in.stdin.Write(text)
+		written, err := stdin.Write(text)
 		// A line of which any part was written does not bounce.
 		for _, l := range batch {
 			if written <= 0 {

@@ -135,7 +135,7 @@ func patience(ctx context.Context, timeout time.Duration) (context.Context, cont
 func (n *network) receive(in *inlet, c *connection) {
 	defer close(c.done)
 	defer c.notices.Close()
-	frames := bufio.NewReaderSize(c.conn, 32<<10)
+	frames := bufio.NewReaderSize(newRawIO(c.conn), 32<<10)
 	for {
 		frame, err := wire.Read(frames)
 		if err != nil {

@@ -116,7 +116,7 @@ func (a *agent) serveLink(conn *net.TCPConn) {
 		return
 	}
 	defer box.Close()
-	go box.Drain(conn)
+	go box.Drain(newRawIO(conn))
 	for notices := bufio.NewReader(conn); err == nil; {
 		var notice wire.Frame
 		if notice, err = wire.Read(notices); err == nil {

@@ -18,6 +18,7 @@ const pipeBuffer = 64 << 10
 // output is the agent's end of a pipe that a process writes to.
 type output struct {
 	pipe *os.File
+	raw  io.Reader
 	// rest is what the pipe held when finish was called.
 	rest io.Reader
 	done chan struct{}
@@ -25,7 +26,7 @@ type output struct {
 
 // readOutput runs read on the pipe, in the background.
 func readOutput(pipe *os.File, read func(io.Reader)) *output {
-	o := &output{pipe: pipe, done: make(chan struct{})}
+	o := &output{pipe: pipe, raw: newRawIO(pipe), done: make(chan struct{})}
 	go func() {
 		defer pipe.Close()
 		read(o)
@@ -48,7 +49,7 @@ func (o *output) Read(p []byte) (int, error) {
 	if o.rest != nil {
 		return o.rest.Read(p)
 	}
-	n, err := o.pipe.Read(p)
+	n, err := o.raw.Read(p)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		o.rest = io.LimitReader(o.pipe, o.unread())
 		if err := o.pipe.SetReadDeadline(time.Time{}); err != nil {

@@ -80,8 +80,9 @@ func serve(args []string) error {
 }
 
 type standardStreams struct {
-	io.ReadCloser
+	io.Reader
 	io.Writer
+	io.Closer
 }
 
 // stdio returns standard input and output in a form that ties up no thread.
@@ -98,7 +99,7 @@ func stdio() (io.ReadWriteCloser, error) {
 		}
 		files[fd] = os.NewFile(uintptr(copied), "channel")
 	}
-	return standardStreams{files[0], files[1]}, nil
+	return standardStreams{newRawIO(files[0]), newRawIO(files[1]), files[0]}, nil
 }
 
 // greet answers the first call. Nothing is changed before it has passed the guard.
