@@ -80,6 +80,21 @@ func (e Entry) outcome() string {
 	return "did not find the expected violation (" + t.String() + ")"
 }
 
+// gist says what gave an entry its verdict.
+func (e Entry) gist(v verdict.Verdict) string {
+	runs := count(len(e.Runs), "run")
+	groups := slices.DeleteFunc(e.groups(), func(g group) bool { return g.Example.Verdict != v })
+	switch {
+	case e.Expect == verdict.Violation && v == verdict.Valid:
+		return "found the expected violation"
+	case v == verdict.Valid:
+		return "no violation in " + runs
+	case v == verdict.Violation && len(groups) == 1:
+		return fmt.Sprintf("%s in %s of %s", cmp.Or(groups[0].Example.Anomaly, "a violation"), number(len(groups[0].Runs)), runs)
+	}
+	return e.outcome()
+}
+
 // group is the runs of one entry that ended in the same way, other than valid.
 type group struct {
 	Runs []Brief
@@ -156,7 +171,7 @@ func (c Campaign) headline() string {
 	case v == verdict.Inconclusive && len(c.Missing) > 0:
 		return "shards are missing"
 	case len(deciding) == 1 && (v != verdict.Valid || len(c.Entries) == 1):
-		return Printable(deciding[0].Name) + ": " + deciding[0].outcome()
+		return Printable(deciding[0].Name + ": " + deciding[0].gist(v))
 	case v == verdict.Valid:
 		return fmt.Sprintf("all %d targets ended as expected", len(c.Entries))
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"html/template"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -46,6 +47,8 @@ func savePage[T runPage | campaignPage](dir, name string, page T) error {
 		"link":    pageLink,
 		"number":  number,
 		"seconds": seconds,
+		"spaced":  func(name string) string { return strings.ReplaceAll(name, "-", " ") },
+		"split":   strings.Split,
 		"symbol":  symbol,
 		"valid":   func(v verdict.Verdict) bool { return v == verdict.Valid },
 		"when":    when,

@@ -43,7 +43,7 @@ func TestPageOfAPass(t *testing.T) {
 	page := open(t, saveRun(t, result(agreed)))
 	page.wantOnFirstScreen("h1", ".tiles", "#checks", ".kinds")
 	wantText(t, page.text(".tiles .card"), "1,900 operations succeeded", "5 faults confirmed", "2 leader changes", "812 slots judged")
-	wantText(t, page.text("#checks"), "12.35 (textbook: 3(n-1) = 12)")
+	wantText(t, page.text("#checks"), "12.35 (textbook 3(n-1) = 12)")
 	page.wantCount("#errors tbody tr", 2)
 	wantText(t, page.text("#errors td"), "dial 127.0.0.1:#: refused\n50\n0", "timeout\n0\n50")
 }
@@ -118,14 +118,24 @@ func TestPhoneAndDark(t *testing.T) {
 }
 
 func TestForeignFileWithMarkup(t *testing.T) {
-	page := open(t, saveForeign(t, staleMarkup))
+	// The frame is closed to this test too, so a probe in it reports what it sees.
+	const probe = `<script>parent.postMessage([origin, !!document.querySelector("#injected"),
+		document.querySelector(".history-rect").getBBox().width > 100].join(), "*")</script>`
+	dir := saveForeign(t, staleMarkup)
+	write(t, read(t, dir, "porcupine-1.html")+probe, dir, "porcupine-1.html")
+	must(t, reports.Render(dir))
+	page := open(t, dir)
 	wantText(t, page.text(".picture text"), "</script><b id=injected>a")
 	page.wantCount("#injected, #timeline, #faults, .commands", 0)
 	wantText(t, page.text("#operations .time"), "line 5")
 
+	evaluate[chromedp.Void](page, `onmessage = event => window.probed = event.data`)
 	page.click("button.porcupine")
+	page.until(`window.probed`)
 	page.wantOnFirstScreen(`iframe[sandbox="allow-scripts"]`)
-	wantText(t, evaluate[string](page, `document.querySelector("iframe").srcdoc`), "<title>Porcupine</title>")
+	if got := evaluate[string](page, `window.probed`); got != "null,false,true" {
+		t.Errorf("the frame's origin, whether markup acted, and whether a bar fits its text: %s", got)
+	}
 }
 
 func TestMarkupStaysTextEverywhere(t *testing.T) {

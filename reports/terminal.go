@@ -64,6 +64,10 @@ func Summary(w io.Writer, r Result) {
 	t.line(2, totals)
 	for _, c := range r.Checks {
 		t.judged(2, c.Verdict, symbol(c.Verdict), c.Name+": "+c.Summary)
+		if c.Verdict == verdict.Valid && r.Verdict != verdict.Valid {
+			// Beside a failure, the counts of the checks that held are noise.
+			c.Figures = slices.DeleteFunc(slices.Clone(c.Figures), func(f verdict.Figure) bool { return f.Bound == "" })
+		}
 		for _, line := range details(c, r.Untimed) {
 			t.line(6, line)
 		}

@@ -84,7 +84,7 @@ func amount(v float64) string { return humanize.Commaf(math.Round(v*100) / 100) 
 func figure(f verdict.Figure) string {
 	text := f.Name + ": " + amount(f.Value)
 	if f.Bound != "" {
-		text += " (textbook: " + f.Bound + ")"
+		text += " (textbook " + f.Bound + ")"
 	}
 	return text
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"io"
 	"math"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
@@ -51,7 +52,7 @@ func (f reportFlags) write(w io.Writer, paths []string) (verdict.Verdict, error)
 	}
 	var c reports.Campaign
 	switch dir := folders[0].Dir; {
-	case len(folders) > 1 || f.out != "":
+	case len(folders) > 1 || f.out != "" || dir != filepath.Clean(paths[0]):
 		c, err = f.index(folders)
 	case !folders[0].Campaign:
 		return f.run(w, dir)

@@ -107,6 +107,7 @@ function startMessages() {
   const column = clamp(Math.floor(640 / run.nodes.length), 36, 170);
   $("#messages").style.setProperty("--nodes", run.nodes.length);
   $("#messages").style.setProperty("--column", `${column}px`);
+  $("#messages .rows").addEventListener("click", (event) => event.target.closest(".row")?.querySelector(".folded")?.classList.remove("folded"));
   startList("messages", {
     noun: "message", file: "messages.jsonl",
     kind: (message) => message.type,
@@ -119,7 +120,7 @@ function startMessages() {
       return html("div", { class: "row" }, timeCell(message.time),
         html("span", { class: "lanes", role: "img", "aria-label": `${message.from} to ${message.to}: ${message.type} ${message.happened ?? ""}` },
           html("span", { class: classes, style }, html("span", {}, highlight(message.type + (message.happened ? ` · ${message.happened}` : ""), query)))),
-        html("span", { class: "text" }, highlight(message.body, query)));
+        html("span", { class: query ? "text" : "text folded", title: message.body }, highlight(message.body.replace(`"type":${JSON.stringify(message.type)},`, ""), query)));
     },
   });
 }

@@ -1,23 +1,25 @@
 // The picture of a violation: a lane for each client or node, on an axis that keeps order but not scale.
 
-// How each verdict.Picture is drawn. `tie` says how the sides of the contradiction are joined.
+// How each verdict.Picture is drawn. `tie` says how the sides of the contradiction are joined, and
+// `linear` how much of the axis is to scale, for pictures in which lengths matter as well as order.
 const pictures = {
-  operations: { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "sequence" },
-  decisions: { caption: "A diamond is a decision, and a bar is a call.", point: "diamond", tie: "difference", byName: true, pale: true },
-  leaders: { caption: "A bar lasts while a node names one leader, and a diamond is one report.", point: "diamond", tie: "overlap", byName: true, pale: true, thick: true },
-  locks: { caption: "Each bar is a time in which a client held the lock or used it.", point: "dot", tie: "overlap", thick: true },
-  "lost-writes": { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "converge" },
-  nodes: { caption: "A cross is an exit, and a bar is a time spent waiting.", point: "cross", tie: "none", byName: true, pale: true },
+  operations: { caption: "Each bar runs from a call to its answer.", point: "dot", tie: "sequence", linear: 0 },
+  decisions: { caption: "A diamond is a decision, and a bar is a call.", point: "diamond", tie: "difference", linear: 0.4, byNode: true, pale: true },
+  leaders: { caption: "Each lane shows whom a node took for the leader.", point: "diamond", tie: "overlap", linear: 0.5, byNode: true, pale: true, thick: true },
+  locks: { caption: "Each bar is a call, or a time that the lock was held.", point: "dot", tie: "overlap", linear: 0.3, thick: true },
+  "lost-writes": { caption: "Each bar is a call, in the lane of the node that took it.", point: "dot", tie: "last", linear: 0.2, byNode: true },
+  nodes: { caption: "A cross is an exit, and a bar is a wait.", point: "cross", tie: "none", linear: 0.5, byNode: true, pale: true },
 };
 
 // elastic returns a scale on which a millisecond's read and a long wait are both visible.
-function elastic(times, left, right) {
+function elastic(times, linear, left, right) {
   const knots = [...new Set(times)].sort((a, b) => a - b);
   if (knots.length === 1) return { knots, x: (t) => (t < knots[0] ? -Infinity : t > knots[0] ? Infinity : (left + right) / 2) };
+  const gaps = knots.slice(1).map((t, i) => t - knots[i]);
+  const squeezed = gaps.map((gap) => 1 + (data.untimed ? 0 : Math.log10(1 + gap / 1e6)));
+  const total = squeezed.reduce((a, b) => a + b);
   const at = [0];
-  for (let i = 1; i < knots.length; i++) {
-    at.push(at[i - 1] + 1 + (data.untimed ? 0 : Math.log10(1 + (knots[i] - knots[i - 1]) / 1e6)));
-  }
+  gaps.forEach((gap, i) => at.push(at[i] + (linear * gap) / (knots.at(-1) - knots[0]) + ((1 - linear) * squeezed[i]) / total));
   const x = (t) => {
     if (t < knots[0]) return -Infinity;
     if (t > knots.at(-1)) return Infinity;
@@ -28,29 +30,33 @@ function elastic(times, left, right) {
   return { knots, x };
 }
 
-// place works out where a mark's bar and words go across the picture.
-function place(mark, x, left, right) {
-  const room = Math.min(right - left, 460);
-  const where = mark.node && mark.node !== mark.lane ? ` on ${mark.node}` : "";
-  const aside = where + ({ unknown: " (no answer)", fail: " (failed)" }[mark.outcome] ?? "");
-  const asideWidth = widthOf(aside, fonts.small);
-  const label = shorten(mark.label, fonts.label, room - asideWidth);
-  const note = wrap(mark.note ?? "", fonts.plain, Math.min(room, 340));
-  const wide = Math.max(widthOf(label, fonts.label) + asideWidth, ...note.map((line) => widthOf(line, fonts.plain)));
-  const point = mark.start === mark.end;
-  const x0 = x(mark.start);
-  const x1 = x(mark.end);
-  const words = clamp(x0 - (point ? 6 : 0), left, right - wide);
-  const reach = mark.outcome === "unknown" ? right : x1;
-  return { mark, label, aside, note, point, x0, x1, words, limit: right, from: Math.min(x0, words), to: Math.max(reach, words + wide + 10) };
+// word works out a mark's lane and its text. A note that only repeats the one before it in the lane is left out.
+function word(mark, before, style, room) {
+  const laneOf = (m) => (style.byNode && m.node) || m.lane;
+  const lane = laneOf(mark);
+  const where = lane !== mark.lane ? ` by ${mark.lane}` : mark.node && mark.node !== lane ? ` on ${mark.node}` : "";
+  const repeats = Boolean(mark.note) && before.findLast((m) => laneOf(m) === lane)?.note === mark.note;
+  const aside = (repeats ? "" : where) + ({ unknown: " (no answer)", fail: " (failed)" }[mark.outcome] ?? "");
+  const label = shorten(mark.label, fonts.label, room - widthOf(aside, fonts.small));
+  const note = repeats ? [] : wrap(mark.note ?? "", fonts.plain, Math.min(room, 340));
+  const wide = Math.max(widthOf(label, fonts.label) + widthOf(aside, fonts.small), ...note.map((line) => widthOf(line, fonts.plain)));
+  return { mark, lane, label, aside, note, wide, point: mark.start === mark.end };
+}
+
+// place works out where a worded mark goes across the picture.
+function place(p, x, left, right) {
+  const [x0, x1] = [x(p.mark.start), x(p.mark.end)];
+  const words = clamp(x0 - (p.point ? 6 : 0), left, right - p.wide);
+  const reach = p.mark.outcome === "unknown" ? right : x1;
+  return { ...p, x0, x1, words, limit: right, from: Math.min(x0, words), to: Math.max(reach, words + p.wide + 10) };
 }
 
 // stack gives every placed mark its height, and returns the lanes.
 function stack(placed, style, top) {
-  const names = [...new Set(placed.map((p) => p.mark.lane))];
-  if (style.byName) names.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const names = [...new Set(placed.map((p) => p.lane))];
+  if (style.byNode) names.sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   return names.map((name) => {
-    const own = placed.filter((p) => p.mark.lane === name).sort((a, b) => a.from - b.from);
+    const own = placed.filter((p) => p.lane === name).sort((a, b) => a.from - b.from);
     const rows = pack(own, (p) => [p.from, p.to]);
     const lane = { name, top };
     for (let row = 0; rows.includes(row); row++) {
@@ -76,23 +82,23 @@ function drawMark(p, style, right) {
   };
   const when = data.untimed ? "" : `${seconds(mark.start, 6)}${p.point ? "" : ` to ${seconds(mark.end, 6)}`}\n`;
   return svg("g", { class: mark.culprit ? "act culprit" : "act" },
-    svg("title", {}, `${mark.label}\n${when}${mark.line ? `line ${mark.line} of the history` : ""}`),
+    svg("title", {}, `${mark.lane}: ${mark.label}\n${when}${mark.line ? `line ${mark.line} of the history` : ""}`),
     mark.outcome === "unknown" && path("open", `M${x1} ${y}H${right}`),
     x1 > x0 && box(`body ${tone}`, x0, y - half, x1 - x0, 2 * half, { rx: 3 }),
     (p.point || (style === pictures.decisions && decision(mark))) && shapes[style.point](),
     text(p.words, y - 16, "halo",
       svg("tspan", { class: mark.culprit ? "label strong" : "label" }, p.label), svg("tspan", { class: "dim" }, p.aside)),
-    p.note.map((line, i) => text(p.words, y + 16 + 15 * i, mark.culprit ? "halo red" : "halo dim", line)));
+    p.note.map((line, i) => text(clamp(right - widthOf(line, fonts.plain), p.words, Math.max(p.words, x0 - (p.point ? 6 : 0))), y + 16 + 15 * i, mark.culprit ? "halo red" : "halo dim", line)));
 }
 
 // arrow shows that one mark was over before another began.
-function arrow(a, b, labelled) {
+function arrow(a, b) {
   if (a.mark.outcome === "unknown" || a.mark.end >= b.mark.start) return [];
   const from = a.point ? a.x0 + 7 : a.x1;
   const tip = b.x0 - (b.point ? 8 : 2);
   const turn = Math.max(from, Math.min(tip, b.words) - 18);
   const gap = `${length(b.mark.start - a.mark.end)} later`;
-  const fits = labelled && !data.untimed && turn - Math.max(from, a.to) > widthOf(gap, fonts.small);
+  const fits = !data.untimed && turn - Math.max(from, a.to) > widthOf(gap, fonts.small);
   return [
     path("tie", `M${from} ${a.y}H${turn}V${b.y}H${tip - 4}`),
     path("red", `M${tip} ${b.y}l-7 -4v8z`),
@@ -102,8 +108,8 @@ function arrow(a, b, labelled) {
 
 const ties = {
   none: () => [],
-  sequence: (sides) => sides.slice(1).map((b, i) => arrow(sides[i], b, true)),
-  converge: (sides) => sides.slice(0, -1).slice(-4).map((a, i) => arrow(a, sides.at(-1), i === 0)),
+  sequence: (sides) => sides.slice(1).map((b, i) => arrow(sides[i], b)),
+  last: (sides) => ties.sequence(sides.slice(-2)),
   difference(sides) {
     const value = (p) => decision(p.mark) ?? (p.point ? p.mark.label : undefined);
     const [a, ...rest] = sides.filter(value).sort((p, q) => p.x1 - q.x1);
@@ -111,7 +117,7 @@ const ties = {
     if (!b) return ties.sequence(sides);
     // The line goes round the words, on the side where there is room.
     const turn = b.point && b.words - a.to > 14 ? b.words - 20 : Math.min(Math.max(a.to, b.to) + 16, a.limit - 10);
-    const y = (a.y + b.y) / 2;
+    const y = b.y + 17 * Math.sign(a.y - b.y);
     return [
       path("tie", `M${a.x1} ${a.y}H${turn}V${b.y}H${b.x1}`),
       svg("circle", { class: "red", cx: turn, cy: y, r: 9 }),
@@ -145,12 +151,15 @@ function drawWitness(section, witness) {
   if (!witness.marks.length) return;
   const style = pictures[witness.picture] ?? pictures.operations;
   const width = Math.max(frame.clientWidth, 300);
-  const left = clamp(Math.max(...witness.marks.map((m) => widthOf(m.lane, fonts.label))) + 16, 56, width / 4);
+  const left = clamp(Math.max(...witness.marks.map((m) => widthOf((style.byNode && m.node) || m.lane, fonts.label))) + 16, 56, width / 4);
   const right = width - 6;
-  const margin = Math.min(110, width / 14);
-  const { knots, x } = elastic(witness.marks.flatMap((m) => [m.start, m.end]), left + margin / 2, right - margin);
+  const worded = witness.marks.map((mark, i) => word(mark, witness.marks.slice(0, i), style, Math.min(right - left, 460)));
+  // The last mark's words need room to its right.
+  const margin = clamp(worded.at(-1).wide - 60, width / 14, width / 5);
+  const times = witness.marks.flatMap((m) => [m.start, m.end]);
+  const { knots, x } = elastic(times, data.untimed ? 0 : style.linear, left + width / 28, right - margin);
 
-  const placed = witness.marks.map((mark) => place(mark, x, left, right));
+  const placed = worded.map((p) => place(p, x, left, right));
   const top = style.tie === "overlap" ? 18 : 0;
   const lanes = stack(placed, style, top);
   const faultsTop = lanes.at(-1).bottom;
@@ -158,10 +167,13 @@ function drawWitness(section, witness) {
     const [x0, x1] = [fault.start, fault.end].map((t) => clamp(x(t), left, right));
     const y = faultsTop + 7 + 22 * i;
     const label = shorten(fault.summary, fonts.small, right - left - 12);
+    const wide = widthOf(label, fonts.small);
+    const inside = Math.min(x0 + 6, right - 6 - wide);
+    const labelX = wide + 10 < x1 - x0 ? inside : x1 + wide + 8 < right ? x1 + 8 : x0 - wide - 6 > left ? x0 - wide - 6 : inside;
     return [
       i === 0 && text(8, y + 9, "dim", "faults"),
       box(`fault ${fault.family}`, x0, y, Math.max(x1 - x0, 3), 17, { rx: 3, fill: pattern(fault.family) }, fault.summary),
-      text(Math.min(x0 + 6, right - 6 - widthOf(label, fonts.small)), y + 9, "fault-name halo", label),
+      text(labelX, y + 9, "fault-name halo", label),
     ];
   });
   const bottom = faultsTop + (faults.length ? 9 + 22 * faults.length : 0);
@@ -179,16 +191,25 @@ function drawWitness(section, witness) {
   $(".caption", section).textContent = [
     style.caption,
     witness.marks.some((m) => m.outcome === "unknown") && "Dots follow a call that may still take effect.",
-    witness.marks.some((m) => m.culprit) && "The violation is in bold and red.",
-    data.untimed ? "The file has no clock, so only the order is known." : "Time runs to the right, not to scale.",
+    witness.marks.some((m) => m.culprit) && "Bold red marks the violation.",
+    data.untimed ? "The file has no clock, so only the order is known." : "Time is not to scale.",
     witness.omitted && `The table has ${number(witness.omitted)} more.`,
   ].filter(Boolean).join(" ");
 }
 
-// Porcupine's page is its own document, with no access to this one.
+// Porcupine's page is its own document, with no access to this one. It measures its text as it
+// loads, and a new frame has no layout yet, so a first document waits for one and then becomes the page.
 function showPorcupine(witness) {
   const dialog = $("#porcupine");
+  const waiter = `<script>onmessage = ({ data }) => (function wait() {
+    if (!innerWidth) return requestAnimationFrame(wait);
+    document.open();
+    document.write(data);
+    document.close();
+  })()<\/script>`;
+  const frame = html("iframe", { sandbox: "allow-scripts", title: "Porcupine’s view", srcdoc: waiter });
+  frame.addEventListener("load", () => frame.contentWindow.postMessage(witness.porcupine, "*"), { once: true });
   $("iframe", dialog)?.remove();
   dialog.showModal();
-  dialog.append(html("iframe", { sandbox: "allow-scripts", title: "Porcupine’s view", srcdoc: witness.porcupine }));
+  dialog.append(frame);
 }
