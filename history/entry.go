@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // entry is one line of any format. Each field is compact JSON, or nil if the
@@ -131,19 +132,28 @@ func (p *parser) lines() error {
 		if columns, ok := operationIn(line); ok {
 			var e entry
 			p.scan.reset(columns, true)
-			if err = p.scan.columns(&e); err == nil {
+			err := p.scan.columns(&e)
+			if line[len(line)-1] != '\n' && (err != nil || isCutNil(columns)) {
+				return p.torn()
+			}
+			if errors.Is(err, errShort) {
+				return errors.New("a quote or bracket in the value is not closed")
+			}
+			if err == nil {
 				err = p.add(&e, p.in.line)
 			}
-		}
-		if err != nil && line[len(line)-1] != '\n' && (errors.Is(err, errShort) || errors.Is(err, errColumns)) {
-			return p.torn()
-		} else if errors.Is(err, errShort) {
-			return errors.New("a quote or bracket in the value is not closed")
-		} else if err != nil {
-			return err
+			if err != nil {
+				return err
+			}
 		}
 		p.in.skip(len(line))
 	}
+}
+
+// isCutNil spots a line that ends in part of "nil", which would pass for a value that nobody wrote.
+func isCutNil(columns []byte) bool {
+	last := string(columns[bytes.LastIndexAny(columns, " \t")+1:])
+	return last == "n" || last == "ni"
 }
 
 // startsHistory recognises JSON or EDN that stands under a title.
@@ -186,6 +196,10 @@ func startsWithProcess(text []byte) bool {
 	return err == nil && (c == ':' || known)
 }
 
+func hasNoResult(f []byte) bool {
+	return slices.Contains([]string{Write, CAS, Append, Add, "put", "acquire", "release"}, string(f))
+}
+
 var errColumns = errors.New("expected the columns process, type, f and value")
 
 // columns reads process, type, f, value and error.
@@ -200,7 +214,7 @@ func (s *scanner) columns(e *entry) (err error) {
 	}
 	if _, end := s.next(); end != nil {
 		// Taking a missing result for nil would turn a torn line into a lost write.
-		if t, _ := typeOf(bare(e.typ)); t == typeOK && bytes.Equal(fold(bare(e.f)), []byte(Read)) {
+		if t, _ := typeOf(bare(e.typ)); t == typeOK && !hasNoResult(fold(bare(e.f))) {
 			return errColumns
 		}
 	} else if e.value, err = s.take(); err != nil {

@@ -102,12 +102,23 @@ func (w *window) refill() error {
 		n += got
 	}
 	w.rest = w.store[:n]
+	endLines(w.rest)
 	if w.eof = errors.Is(err, io.EOF); w.eof {
 		// A power cut can leave zeros after the last bytes that reached the disk.
 		w.rest = bytes.TrimRight(w.rest, "\x00")
 		return nil
 	}
 	return err
+}
+
+// endLines turns each CR that no LF follows into one. A last CR waits for the next refill.
+func endLines(text []byte) {
+	for i := bytes.IndexByte(text, '\r'); i >= 0 && i+1 < len(text); i = bytes.IndexByte(text, '\r') {
+		if text[i+1] != '\n' {
+			text[i] = '\n'
+		}
+		text = text[i+1:]
+	}
 }
 
 func (w *window) skip(n int) {

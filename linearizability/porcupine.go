@@ -30,6 +30,10 @@ type guarded struct {
 
 func (g *guarded) model() porcupine.Model {
 	m := g.inner
+	m.Init = func() any {
+		defer g.catch()
+		return g.inner.Init()
+	}
 	m.Step = func(state, input, _ any) (ok bool, next any) {
 		if g.err != nil || g.budget.spent(g.held) {
 			return false, nil
@@ -125,7 +129,11 @@ func (p *part) byPorcupine(b *budget) answer {
 	if a.err = g.err; a.verdict == verdict.Violation {
 		culprit := g.stuckAt(p.ops)
 		a.at = culprit.ret
-		a.witness = func(*budget) *witness { return p.unexplained(p.ops, culprit) }
+		a.witness = func(*budget) *witness {
+			w := p.unexplained(p.ops, culprit)
+			w.confirmed = true
+			return w
+		}
 	}
 	return a
 }
@@ -154,7 +162,9 @@ const (
 
 // confirm has porcupine judge the witness, and returns its page if it finds it illegal.
 func (w *witness) confirm(b *budget) (verdict.Verdict, string) {
-	if len(w.ops) > maxDrawn {
+	if len(w.ops) > maxDrawn && w.confirmed {
+		return verdict.Violation, ""
+	} else if len(w.ops) > maxDrawn {
 		return w.judgeOps(w.ops, b), ""
 	}
 	if len(w.ops) <= alwaysConfirmed {

@@ -16,6 +16,8 @@ type witness struct {
 	part
 	anomaly, summary string
 	picture          verdict.Picture
+	// confirmed says that porcupine has already found these very operations illegal.
+	confirmed bool
 	// complete is when the contradiction was complete.
 	complete time.Duration
 	// These three are by index in the history. A culprit is shown even if it is not among ops.
@@ -47,7 +49,7 @@ func (p *part) unexplained(ops []op, culprit op) *witness {
 	w.blame(culprit, "no order allows this")
 	w.summary = p.began(culprit) + ", which the initial state does not allow"
 	if len(ops) > 1 {
-		w.summary = fmt.Sprintf("%s, which no order of the %s around it allows", p.began(culprit), count(len(ops)-1, "operation"))
+		w.summary = p.began(culprit) + ", which no order of the operations around it allows"
 	}
 	return w
 }
