@@ -4,6 +4,7 @@ package agent
 
 import (
 	"encoding/json"
+	"flag"
 	"fmt"
 	"slices"
 	"strings"
@@ -14,6 +15,13 @@ import (
 
 	"github.com/nemesis/nemesis/cluster"
 )
+
+func init() {
+	// The same cases every time, unless -rapid.seed says otherwise.
+	if err := flag.Set("rapid.seed", "1"); err != nil {
+		panic(err)
+	}
+}
 
 func TestEachLineAgreesWithSplit(t *testing.T) {
 	sizes := rapid.SampledFrom([]int{0, 1, 99, 100, 101, pipeBuffer - 1, pipeBuffer, pipeBuffer + 1, 2 * pipeBuffer, 2*pipeBuffer + 1})

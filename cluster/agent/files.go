@@ -34,13 +34,12 @@ func (l *launcher) wipe() error {
 	if err != nil {
 		return err
 	}
-	doomed := l.written
+	for _, path := range l.written {
+		_ = os.Remove(path) // a program may have removed it, and a mounted file can only be written over
+	}
 	l.written = nil
 	for _, entry := range entries {
-		doomed = append(doomed, filepath.Join(cluster.DataDir, entry.Name()))
-	}
-	for _, path := range doomed {
-		if err := os.RemoveAll(path); err != nil {
+		if err := os.RemoveAll(filepath.Join(cluster.DataDir, entry.Name())); err != nil {
 			return err
 		}
 	}

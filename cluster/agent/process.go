@@ -46,10 +46,10 @@ func (l *logbook) copy(r io.Reader) {
 	eachLine(r, maxLogLine, func(line []byte, _ lineEnd) { l.write(bytes.TrimSuffix(line, []byte{'\r'})) })
 }
 
-// strike sends SIGKILL at once, ahead of the search for the process's descendants.
+// strike sends SIGKILL to the process's group at once, ahead of the search for its other descendants.
 func (p *process) strike() {
 	if !p.hasExited() {
-		_ = syscall.Kill(p.pid, syscall.SIGKILL) // fails only if it has just ended
+		_ = syscall.Kill(-p.pid, syscall.SIGKILL) // fails only if it has just ended
 	}
 	if p.inbox != nil {
 		p.inbox.stop()
