@@ -25,16 +25,17 @@ import (
 // run is one run while its nodes are live.
 type run struct {
 	*resolved
-	live     *targets.Live
-	nodes    map[string]cluster.Node
-	members  []cluster.Member
-	file     *os.File
-	recorder *history.Recorder
-	logs     *logs
-	env      *workload.Env
-	injector *nemesis.Injector
-	services *maelstrom.Services
-	leaders  leaders
+	live      *targets.Live
+	nodes     map[string]cluster.Node
+	members   []cluster.Member
+	file      *os.File
+	recorder  *history.Recorder
+	logs      *logs
+	env       *workload.Env
+	injector  *nemesis.Injector
+	services  *maelstrom.Services
+	leaders   leaders
+	noteGuess sync.Once
 
 	// ctx ends when the run must stop, and stop gives the reason.
 	ctx  context.Context
@@ -79,7 +80,7 @@ func newRun(r *resolved, nodes []cluster.Node, dir string) (*run, error) {
 		u.members = append(u.members, node.Member())
 	}
 	u.injector = nemesis.NewInjector(nemesis.Stage{
-		Nodes: nodes, Model: r.model, Seed: r.Seed, Recorder: u.recorder, Leader: u.leaders.current,
+		Nodes: nodes, Model: r.model, Seed: r.Seed, Recorder: u.recorder, Leader: u.leader,
 		Command: func(kind nemesis.Kind, node cluster.Member) (start, end []string, err error) {
 			return r.plan.Command(kind, node, u.members)
 		},
@@ -183,10 +184,13 @@ func (u *run) load(driver workload.Driver) error {
 	u.recorder.Phase(history.Load, "")
 	u.loadStart.Store(int64(u.recorder.Now()))
 	u.enter(Loading)
-	load, cancel := context.WithTimeout(u.ctx, time.Duration(u.TimeLimit))
+	load, cancel := context.WithCancel(u.ctx)
 	defer cancel()
 	var clients sync.WaitGroup
 	clients.Go(func() { driver.Load(load) })
+	u.awaitService()
+	u.loadStart.Store(int64(u.recorder.Now()))
+	defer time.AfterFunc(time.Duration(u.TimeLimit), cancel).Stop()
 	if err := u.injector.Run(u.ctx, load, u.faults); err != nil {
 		u.stop(err)
 	}

@@ -110,6 +110,10 @@ type Plan struct {
 	Node func(self cluster.Member, all []cluster.Member) (cluster.Config, error)
 	// Model, if set, replaces Info's, for a target whose claims depend on its settings.
 	Model *nemesis.Model
+	// Opaque says that message nodes may tell neither when they have formed a cluster
+	// nor who leads it. The time limit and the faults then start with the first
+	// call that succeeds, and a leader that nobody reports is guessed from the traffic.
+	Opaque bool
 	// Stagger is the time between the nodes' first starts.
 	Stagger time.Duration
 	// Restartable, if set, reports whether an exit only means "restart me".

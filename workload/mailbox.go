@@ -3,7 +3,9 @@ package workload
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"sync"
 
@@ -37,7 +39,12 @@ func (m *Mailbox) Client(node string, send func(line []byte) error) Client {
 // Deliver passes a reply to the client that waits for it, if one still does.
 func (m *Mailbox) Deliver(client string, body json.RawMessage) error {
 	var reply protocol.Body
-	if err := json.Unmarshal(body, &reply); err != nil {
+	err := json.Unmarshal(body, &reply)
+	// A node may use the fields that a reply does not need, such as id, in ways of its own.
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && !slices.Contains([]string{"", "type", "in_reply_to", "code"}, wrong.Field) {
+		err = nil
+	}
+	if err != nil {
 		return err
 	}
 	if ch := m.take(awaited{client, reply.InReplyTo}); ch != nil {

@@ -47,6 +47,7 @@ func (t *target) Plan(s targets.Setup) (targets.Plan, error) {
 	}
 	plan := targets.Plan{
 		Image:   image,
+		Opaque:  t.info.Messages,
 		Stagger: time.Duration(t.spec.Stagger),
 		Node: func(self cluster.Member, all []cluster.Member) (cluster.Config, error) {
 			return t.config(t.renderer(s, self.Name, all), image)

@@ -91,8 +91,9 @@ func (t target) Plan(s targets.Setup) (targets.Plan, error) {
 		Messages: true,
 	}
 	plan := targets.Plan{
-		Image: cluster.Image{Programs: []string{t.program.path}, Host: t.program.needsHost},
-		Model: &claims,
+		Image:  cluster.Image{Programs: []string{t.program.path}, Host: t.program.needsHost},
+		Model:  &claims,
+		Opaque: true,
 		Node: func(cluster.Member, []cluster.Member) (cluster.Config, error) {
 			return cluster.Config{Programs: []cluster.Program{program}}, nil
 		},
