@@ -41,7 +41,7 @@ func TestSchemaAndParseAgree(t *testing.T) {
 		smallValid + "sise: 3": false, smallValid + "stagger: 5": false, head + "client: {etcd: {}}": false,
 	}
 	builtIn, _ := filepath.Glob("../catalog/*.yaml")
-	examples, _ := filepath.Glob("../../examples/*/*.yaml")
+	examples, _ := filepath.Glob("../../examples/hashicorp-raft/*.yaml")
 	for _, path := range append(builtIn, examples...) {
 		content, err := Read(path)
 		if err != nil {

@@ -23,6 +23,7 @@ type body struct {
 	Value     int      `json:"value,omitempty"`
 	From      int      `json:"from,omitempty"`
 	To        int      `json:"to,omitempty"`
+	ID        string   `json:"id,omitempty"`
 	Code      int      `json:"code,omitempty"`
 }
 
@@ -83,6 +84,8 @@ func (n *node) handle(m message) {
 			n.values[request.Body.Key] = b.Value
 		}
 		n.reply(request, b)
+	case n.mode == "primary" && n.name == n.nodes[0] && n.silence < 10:
+		n.reply(m, body{Type: "error", Code: 11}) // as if there were an election first
 	case strings.HasSuffix(n.mode, "-kv"):
 		n.forward(m, n.mode)
 	case n.mode == "gossip" || n.name == n.nodes[0] || n.mode == "cached" && b.Type == "read" && n.silence > 12:
@@ -126,7 +129,7 @@ func (n *node) broadcast(b body) {
 }
 
 func (n *node) reply(to message, b body) {
-	b.InReplyTo = to.Body.MsgID
+	b.InReplyTo, b.ID = to.Body.MsgID, "a field of its own"
 	n.send(to.Src, b)
 }
 

@@ -1,0 +1,96 @@
+package catalog_test
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nemesis/nemesis/cluster/local"
+	"github.com/nemesis/nemesis/harness"
+	"github.com/nemesis/nemesis/harness/harnesstest"
+	"github.com/nemesis/nemesis/internal/testenv"
+	"github.com/nemesis/nemesis/nemesis"
+	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/targets/catalog"
+	"github.com/nemesis/nemesis/verdict"
+)
+
+func TestMain(m *testing.M) { harnesstest.Main(m) }
+
+func TestFindSuggestsAName(t *testing.T) {
+	if _, err := catalog.Find("ectd"); err == nil || !strings.Contains(err.Error(), `did you mean "etcd"?`) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAMissingSystemSaysHowToGetIt(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	for _, name := range []string{"etcd", "redis-sentinel"} {
+		_, err := harness.Run(t.Context(), harnesstest.Open(t, name))
+		if err == nil || !strings.Contains(err.Error(), "apt-get install") || !strings.Contains(err.Error(), "--set image=") {
+			t.Errorf("%s: got %v", name, err)
+		}
+	}
+}
+
+// system returns the options for a short run of a target that has a program of its own name.
+func system(t *testing.T, name, workload string, limit time.Duration) harness.Options {
+	t.Helper()
+	t.Parallel()
+	if _, err := exec.LookPath(name); err != nil {
+		testenv.Missing(t, name+" is not installed")
+	}
+	if err := local.Probe(t.Context()); err != nil {
+		testenv.Missing(t, err.Error())
+	}
+	o := harnesstest.Open(t, name)
+	o.Workload, o.TimeLimit, o.Seed, o.Runtime, o.Out = workload, limit, new(uint64(1)), "local", t.TempDir()
+	return o
+}
+
+func figure(r reports.Result, name string) float64 {
+	for _, check := range r.Checks {
+		if i := slices.IndexFunc(check.Figures, func(f verdict.Figure) bool { return f.Name == name }); i >= 0 {
+			return check.Figures[i].Value
+		}
+	}
+	return 0
+}
+
+func TestRedisSentinelLosesWrites(t *testing.T) {
+	result := harnesstest.Expect(t, verdict.Violation, system(t, "redis-sentinel", "", 7*time.Second))
+	if figure(result, "lost writes") == 0 {
+		t.Error("no lost writes were counted")
+	}
+}
+
+// Without a failover there is nothing to lose, so a violation would be the client's.
+func TestRedisWithoutFaults(t *testing.T) {
+	for _, workload := range []string{"register", "append"} {
+		t.Run(workload, func(t *testing.T) {
+			o := system(t, "redis-sentinel", workload, time.Second)
+			o.Faults = []nemesis.Kind{}
+			harnesstest.Run(t, o)
+		})
+	}
+}
+
+func TestEtcd(t *testing.T) {
+	for _, workload := range []string{"register", "append"} {
+		t.Run(workload, func(t *testing.T) {
+			if result := harnesstest.Run(t, system(t, "etcd", workload, 4*time.Second)); figure(result, "leader changes") == 0 {
+				t.Error("no change of leader was seen")
+			}
+		})
+	}
+}
+
+func TestEtcdWithSerializableReads(t *testing.T) {
+	o := system(t, "etcd", "", 4*time.Second)
+	o.Settings = map[string]string{"reads": "serializable"}
+	if result := harnesstest.Expect(t, verdict.Violation, o); len(result.Outside) != 1 {
+		t.Errorf("the result must say once that etcd makes no such promise, not %q", result.Outside)
+	}
+}
