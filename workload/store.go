@@ -150,7 +150,7 @@ func (s *store) Final(ctx context.Context) bool {
 func checkStore(model linearizability.Model) func(context.Context, *history.History, Params) []verdict.Check {
 	return func(ctx context.Context, h *history.History, p Params) []verdict.Check {
 		check := linearizability.Check(ctx, h, linearizability.Options{Model: model, Porcupine: p.Porcupine, Time: p.TimeBudget, Memory: p.MemoryBudget})
-		return append([]verdict.Check{demandWrites(check, h)}, consensus.Log(h)...)
+		return append([]verdict.Check{demandWrites(check, h)}, consensus.BoundedLog(h, consensus.Bound(p.Bound))...)
 	}
 }
 

@@ -41,7 +41,7 @@ func (r *Replica) heed(s *machine.Step, from string, b ballot) bool {
 
 func (r *Replica) onPrepare(s *machine.Step, from string, m prepare) {
 	if r.heed(s, from, m.Ballot) {
-		s.Send(promise{Ballot: m.Ballot, Accepted: r.acceptedFrom(m.From), Trimmed: r.trimmedFrom(m.From)}, from)
+		s.Send(promise{Ballot: m.Ballot, Chosen: r.chosenFrom(m.From), Accepted: r.acceptedFrom(max(m.From, r.applied()+1))}, from)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/internal/protocol"
@@ -11,7 +12,7 @@ import (
 )
 
 // bytesPerSlot spaces the snapshots of a large state out, so that their cost for each slot stays level.
-const bytesPerSlot = 128
+const bytesPerSlot = 1024
 
 // learner applies the chosen values in the order of their slots, which count from 1.
 type learner struct {
@@ -21,8 +22,8 @@ type learner struct {
 	log []batch
 	// results has the answers to the latest requests with an ID.
 	results window[Result]
-	// fetching says that it has asked for missing slots in this tick.
-	fetching bool
+	// fetchAt is when it may ask for missing slots again. The answer may be large.
+	fetchAt time.Duration
 }
 
 func (l *learner) applied() int64 { return l.snapshot.Applied + int64(len(l.log)) }
@@ -33,17 +34,27 @@ func (r *Replica) learnUpTo(s *machine.Step, leader ballot, last int64) {
 	for r.applied() < last && r.accepted[r.applied()+1].Ballot == leader {
 		r.learn(s, r.accepted[r.applied()+1].Batch)
 	}
-	if r.applied() < last && !r.fetching {
-		r.fetching = true
+	if r.applied() < last && s.Now >= r.fetchAt {
+		r.fetchAt = s.Now + patience
 		s.Send(fetch{From: r.applied() + 1}, r.owner(leader))
 	}
 }
 
 func (r *Replica) onFetch(s *machine.Step, from string, m fetch) {
 	if m.From <= r.applied() {
-		first := max(m.From, r.snapshot.Applied+1)
-		s.Send(chosen{Trimmed: r.trimmedFrom(m.From), From: first, Batches: slices.Clip(r.log[first-r.snapshot.Applied-1:])}, from)
+		s.Send(r.chosenFrom(m.From), from)
 	}
+}
+
+// chosenFrom returns all that the node has learned of the slots from first on.
+func (r *Replica) chosenFrom(first int64) chosen {
+	switch {
+	case first > r.applied():
+		return chosen{}
+	case first <= r.snapshot.Applied:
+		return chosen{Trimmed: new(r.snapshot), From: r.snapshot.Applied + 1, Batches: slices.Clip(r.log)}
+	}
+	return chosen{From: first, Batches: slices.Clip(r.log[first-r.snapshot.Applied-1:])}
 }
 
 func (r *Replica) onChosen(s *machine.Step, m chosen) {
@@ -52,6 +63,7 @@ func (r *Replica) onChosen(s *machine.Step, m chosen) {
 	if r.reign != nil {
 		return
 	}
+	r.fetchAt = 0
 	r.install(s, m.Trimmed)
 	for i, value := range m.Batches {
 		if m.From+int64(i) == r.applied()+1 {
@@ -72,6 +84,22 @@ func (r *Replica) learn(s *machine.Step, value batch) {
 	if len(r.log) >= r.snapshotEvery+len(r.snapshot.State)/bytesPerSlot {
 		r.snapshot, r.log = snapshot{Applied: r.applied(), State: r.service.Snapshot(), Results: r.results.clone()}, nil
 		r.trim(s)
+	} else if stride := max(1, r.snapshotEvery/2); len(r.log)%stride == 0 {
+		// Not needed for safety. It spares a cluster that restarts from choosing all of these again.
+		s.Save(r.chosenFrom(r.applied() - int64(stride) + 1))
+	}
+}
+
+// replay applies slots that an earlier life of the node learned, and reported.
+func (r *Replica) replay(s *machine.Step, record chosen) {
+	if record.From != r.applied()+1 {
+		return
+	}
+	for _, value := range record.Batches {
+		r.log = append(r.log, value)
+		for _, request := range value {
+			r.applyOnce(s, request.Body)
+		}
 	}
 }
 
@@ -88,14 +116,6 @@ func (r *Replica) applyOnce(s *machine.Step, request protocol.Body) Result {
 	result := r.service.Apply(s, request)
 	r.results.put(request.ID, result)
 	return result
-}
-
-// trimmedFrom returns the snapshot if it has taken the place of a slot, or else nil.
-func (r *Replica) trimmedFrom(slot int64) *snapshot {
-	if slot > r.snapshot.Applied {
-		return nil
-	}
-	return new(r.snapshot)
 }
 
 // install takes another node's snapshot, if that is ahead.

@@ -37,11 +37,12 @@ type prepare struct {
 	From   int64  `json:"from"`
 }
 
-// promise is phase 1b. Trimmed is there if the acceptor no longer has some of the slots asked for.
+// promise is phase 1b. For the slots that the acceptor knows to be chosen, which
+// it may have trimmed, it gives the outcome. For later ones it gives what it accepted.
 type promise struct {
 	Ballot   ballot     `json:"ballot"`
+	Chosen   chosen     `json:"chosen,omitzero"`
 	Accepted []proposal `json:"accepted,omitempty"`
-	Trimmed  *snapshot  `json:"trimmed,omitempty"`
 }
 
 // accept is phase 2a. It also says that every slot up to Chosen is chosen.
@@ -79,7 +80,8 @@ type fetch struct {
 	From int64 `json:"from"`
 }
 
-// chosen answers a fetch with the values of the slots from From on, after a snapshot if some are trimmed.
+// chosen is the values of the slots from From on, after a snapshot if earlier ones
+// are trimmed. It answers a fetch, and is the record of a learner's progress.
 type chosen struct {
 	Trimmed *snapshot `json:"trimmed,omitempty"`
 	From    int64     `json:"from"`

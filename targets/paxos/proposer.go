@@ -39,7 +39,7 @@ func (r *Replica) onPromise(s *machine.Step, from string, m promise) {
 	if c == nil || m.Ballot != r.promised {
 		return
 	}
-	r.install(s, m.Trimmed)
+	r.onChosen(s, m.Chosen)
 	for _, p := range m.Accepted {
 		if p.Ballot > c.reported[p.Slot].Ballot {
 			c.reported[p.Slot] = p

@@ -92,7 +92,7 @@ func NewReplica(c machine.Config, service Service) *Replica {
 	return r
 }
 
-// Start recovers the acceptor and the last snapshot. Later slots are learned again from the others.
+// Start recovers the acceptor and the learner. The last few slots are learned again from the others.
 func (r *Replica) Start(s *machine.Step, saved []machine.Body) {
 	for _, record := range saved {
 		switch record := record.(type) {
@@ -102,9 +102,11 @@ func (r *Replica) Start(s *machine.Step, saved []machine.Body) {
 			r.accepted[record.Slot] = record
 		case snapshot:
 			r.restore(record)
+		case chosen:
+			r.replay(s, record)
 		}
 	}
-	s.Logf("started with ballot %d promised, a snapshot of %d slots and %d accepted after it", r.promised, r.applied(), len(r.accepted))
+	s.Logf("started with ballot %d promised, a snapshot of %d slots and %d applied after it", r.promised, r.snapshot.Applied, len(r.log))
 	r.putOffElection(s)
 	s.SetTimer(tickTimer, tick)
 }
@@ -138,7 +140,6 @@ func (r *Replica) Receive(s *machine.Step, from string, body machine.Body) {
 // Timer is the tick: heartbeats, elections, and another copy of whatever has no answer yet.
 func (r *Replica) Timer(s *machine.Step, _ string) {
 	s.SetTimer(tickTimer, tick)
-	r.fetching = false
 	r.waiting = refuseOverdue(s, r.waiting)
 	switch {
 	case r.reign != nil:

@@ -52,8 +52,18 @@ func TestAcceptorSaysWhatItHasTrimmed(t *testing.T) {
 	r, s = started(s.Saves...)
 	r.Receive(s, "n2", prepare{Ballot: 5, From: 1})
 	p := sent[promise](s, "n2")[0]
-	if p.Trimmed == nil || p.Trimmed.Applied != 2 || p.Trimmed.State != `{"0":[1,2]}` || len(p.Accepted) != 1 || p.Accepted[0].Slot != 3 {
+	if snap := p.Chosen.Trimmed; snap == nil || snap.Applied != 2 || snap.State != `{"0":[1,2]}` || len(p.Accepted) != 1 || p.Accepted[0].Slot != 3 {
 		t.Errorf("got %s, want a snapshot of two slots and the third as accepted", history.ValueOf(p))
+	}
+}
+
+func TestRestartKeepsWhatWasLearnedSinceTheSnapshot(t *testing.T) {
+	r, s := started()
+	for slot := range int64(3) {
+		r.learn(s, batch{appending(history.Int(slot), 0)})
+	}
+	if r, _ = started(s.Saves...); r.snapshot.Applied != 2 || r.applied() != 3 || r.service.Snapshot() != `{"0":[0,1,2]}` {
+		t.Errorf("restarted at slot %d with %s", r.applied(), r.service.Snapshot())
 	}
 }
 
