@@ -27,7 +27,8 @@ func draw(o Options, seed uint64) (Options, error) {
 	workload := pick(rng, workloads...).Name
 	nodes := 0
 	if len(info.Sizes) > 0 {
-		nodes = pick(rng, info.Sizes...)
+		// The smallest cluster needs the fewest things to go wrong together, so it gets a double share.
+		nodes = pick(rng, append(slices.Clone(info.Sizes), slices.Min(info.Sizes))...)
 	}
 	pace := pick(rng, 0.6, 1, 1, 1.5, 2.5)
 	crowd := pick(rng, 1, 1, 2, 3)
@@ -67,11 +68,17 @@ func drawKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
 	chance := map[nemesis.Kind]float64{
 		nemesis.Kill: 0.55, nemesis.Partition: 0.55, nemesis.Pause: 0.35, nemesis.MessageKill: 0.45,
 		nemesis.Reset: 0.1, nemesis.PacketDelay: 0.1, nemesis.PacketLoss: 0.1, nemesis.PacketDuplicate: 0.05,
-		nemesis.Byzantine: 1,
 	}
 	kinds := []nemesis.Kind{}
-	for len(kinds) < min(len(claimed), 1+len(claimed)/4) {
-		kinds = slices.DeleteFunc(slices.Clone(claimed), func(k nemesis.Kind) bool { return rng.Float64() >= cmp.Or(chance[k], 0.35) })
+	least, thinning := 1+len(claimed)/4, 1.0
+	// Some bugs show only while everything else is healthy.
+	if rng.IntN(3) == 0 {
+		least, thinning = 1, 0.35
+	}
+	for len(kinds) < min(len(claimed), least) {
+		kinds = slices.DeleteFunc(slices.Clone(claimed), func(k nemesis.Kind) bool {
+			return k != nemesis.Byzantine && rng.Float64() >= thinning*cmp.Or(chance[k], 0.35)
+		})
 	}
 	return kinds
 }

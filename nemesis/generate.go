@@ -147,8 +147,10 @@ func (g *generator) shifts(kinds []Kind) {
 	for at, shift := g.Model.Scale/2, 0; count > 0 && at < g.Length; shift++ {
 		length := min(g.gap(), 10*g.Model.Scale)
 		if traitors > 0 {
-			length = g.scales(8, 14)
+			length = max(g.scales(4, 6), min(3*g.gap(), 14*g.Model.Scale))
 		}
+		// A chain of crashes in one broadcast needs its triggers on one type of message.
+		typeIndex := g.typeIndex()
 		for i, node := range g.shuffled()[:count] {
 			f := g.draw(Byzantine)
 			f.Duration = ms(length)
@@ -156,7 +158,7 @@ func (g *generator) shifts(kinds []Kind) {
 				f = g.draw(g.kind(crashes))
 				f.Duration = ms(min(length, g.scales(0.2, 3)))
 				if f.Kind.triggered() {
-					f.Duration, f.Delay = ms(length*3/4), ms(g.upTo(length/4))
+					f.Duration, f.Delay, f.TypeIndex = ms(length*3/4), ms(g.upTo(length/4)), typeIndex
 				}
 			}
 			f.Aim, f.LeaderFirst, f.Nodes = "", false, []string{node}
