@@ -35,6 +35,10 @@ type contests struct {
 	informed [][]string
 	// troubled lists the instances of the calls with unknown outcomes, which a fault may have left half decided.
 	troubled []int
+	// latest has the last few instances to be decided. When a node dies they become
+	// atRisk, since it may not have saved them, and each is asked about again once it is back.
+	latest, atRisk []int
+	dead           int
 }
 
 // bid is one proposal to make.
@@ -76,13 +80,16 @@ func (c *contests) Load(ctx context.Context) {
 // next draws proposals to make together, each at another node.
 func (c *contests) next(random *rand.Rand) []bid {
 	nodes := c.candidates(random)
+	if instance, found := c.nextAtRisk(); found {
+		return []bid{c.again(instance, nodes)}
+	}
 	if random.IntN(2) == 0 {
-		if b, found := c.revisit(random, nodes); found {
-			return []bid{b}
+		if instance, found := c.old(random); found {
+			return []bid{c.again(instance, nodes)}
 		}
 	}
 	instance := c.open()
-	bids := make([]bid, min(len(nodes), []int{1, 2, 2, 2, 3, 3}[random.IntN(6)]))
+	bids := make([]bid, min(len(nodes), []int{1, 2, 2, 3, 3, 3}[random.IntN(6)]))
 	// Rivals start at once, or a message or a phase apart, or a timeout apart.
 	spread := c.env.Scale / []time.Duration{1000, 1000, 100, 20, 2}[random.IntN(5)]
 	for i := range bids {
@@ -125,23 +132,46 @@ func (c *contests) open() int {
 	return len(c.informed) - 1
 }
 
-// revisit offers a new value for an old instance, if it can at a node that has not answered for it.
-// Recent instances come up most: the fault that caught one may still be changing who hears whom.
-func (c *contests) revisit(random *rand.Rand, nodes []string) (b bid, found bool) {
+// nextAtRisk follows the deaths of nodes, and hands out the instances at risk while all are alive.
+func (c *contests) nextAtRisk() (instance int, found bool) {
+	dead := 0
+	for _, node := range c.env.Nodes {
+		if c.env.Trouble(node).Down {
+			dead++
+		}
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.informed) == 0 {
-		return bid{}, false
+	if dead > c.dead {
+		c.atRisk, c.latest = append(c.atRisk, c.latest...), nil
 	}
+	if c.dead = dead; dead > 0 || len(c.atRisk) == 0 {
+		return 0, false
+	}
+	instance, c.atRisk = c.atRisk[0], c.atRisk[1:]
+	return instance, true
+}
+
+// old draws an earlier instance. Recent ones come up most: the fault that caught one may still be changing who hears whom.
+func (c *contests) old(random *rand.Rand) (instance int, found bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	recent := func(n int) int { return n - 1 - random.IntN(min(n, 4<<random.IntN(7))) }
-	b = bid{node: nodes[0], instance: recent(len(c.informed)), value: c.env.Unique()}
-	if len(c.troubled) > 0 && random.IntN(4) == 0 {
-		b.instance = c.troubled[recent(len(c.troubled))]
+	switch {
+	case len(c.informed) == 0:
+		return 0, false
+	case len(c.troubled) > 0 && random.IntN(4) == 0:
+		return c.troubled[recent(len(c.troubled))], true
 	}
-	if i := slices.IndexFunc(nodes, func(node string) bool { return !slices.Contains(c.informed[b.instance], node) }); i >= 0 {
-		b.node = nodes[i]
-	}
-	return b, true
+	return recent(len(c.informed)), true
+}
+
+// again offers a new value for an old instance, if it can at a node that has not answered for it.
+func (c *contests) again(instance int, nodes []string) bid {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	i := slices.IndexFunc(nodes, func(node string) bool { return !slices.Contains(c.informed[instance], node) })
+	return bid{node: nodes[max(i, 0)], instance: instance, value: c.env.Unique()}
 }
 
 func (c *contests) propose(ctx context.Context, s *Session, instance int, value int64) history.Op {
@@ -150,6 +180,10 @@ func (c *contests) propose(ctx context.Context, s *Session, instance int, value 
 	defer c.mu.Unlock()
 	switch op.Outcome {
 	case history.OK:
+		if c.informed[instance] == nil {
+			const few = 8
+			c.latest = append(c.latest[max(0, len(c.latest)-few+1):], instance)
+		}
 		c.informed[instance] = append(c.informed[instance], op.Node)
 	case history.Unknown:
 		c.troubled = append(c.troubled, instance)

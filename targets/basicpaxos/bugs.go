@@ -64,7 +64,7 @@ const flushTimer = "flush"
 
 func (w *writeBehind) later(s *machine.Step, m memory) {
 	if w.pending = append(w.pending, m); len(w.pending) == 1 {
-		s.SetTimer(flushTimer, 10*time.Millisecond)
+		s.SetTimer(flushTimer, 25*time.Millisecond)
 	}
 }
 
