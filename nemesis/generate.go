@@ -113,18 +113,24 @@ func (g *generator) bursts(kinds []Kind) {
 	for at := g.Model.Scale; at+width+g.Model.Quiet <= g.Length; at += period {
 		// Often the faults of a burst start together, so that they race.
 		spread := choose(g, width/100, width/8, width/2)
-		for range 2 + g.rng.IntN(2) {
+		// What a chain of faults leaves behind is only seen if they all last through the quiet.
+		lasting := choose(g, 0.2, 0.5, 1, 1)
+		for i := range 2 + g.rng.IntN(2) {
 			f := g.draw(g.kind(kinds))
 			start := g.upTo(spread)
+			if f.Kind.triggered() {
+				start, f.Skip = 0, min(f.Skip, g.rng.IntN(2)) // a burst has few messages, and the others stir them up
+			} else if i == 0 && g.chance(0.5) {
+				f.Aim, f.LeaderFirst = Leader, false
+			}
 			length := g.upTo(width - start)
-			if !f.Kind.faulty() || g.chance(0.5) {
+			if !f.Kind.faulty() || g.chance(lasting) {
 				length = period - start + g.upTo(width)
 			}
 			f.Duration = ms(length)
 			if f.Kind.triggered() {
 				f.Duration, f.Delay = ms(width-start), ms(length)
-			}
-			if f.Kind.faulty() && f.Aim == All {
+			} else if f.Kind.faulty() && f.Aim == All {
 				f.Aim = Majority // a dead cluster has nothing to judge
 			}
 			g.add(at+start, f)
