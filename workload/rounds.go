@@ -85,8 +85,7 @@ func RoundLength(settings map[string]string) (time.Duration, error) {
 
 // Calls returns an instance's call for each of the nodes. It starts one round
 // after now, on the nodes' clock, so that the calls have time to arrive.
-func (w Rounds) Calls(p Params, instance int64, now time.Duration, random *rand.Rand) []Request {
-	round, _ := RoundLength(p.Settings) // the target refuses a bad one
+func (w Rounds) Calls(p Params, instance int64, now, round time.Duration, random *rand.Rand) []Request {
 	draw := func() history.Value {
 		if len(w.Values) == 0 {
 			return history.Int(instance)

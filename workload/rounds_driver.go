@@ -13,10 +13,13 @@ import (
 type roundsDriver struct {
 	Rounds
 	env *Env
-	// length is how long an instance's calls take when nothing is late.
-	length time.Duration
+	// shortest is the length of a round on a quiet machine. A call lasts for
+	// span rounds: the algorithm's, and one before them.
+	shortest, span time.Duration
 
-	mu        sync.Mutex
+	mu sync.Mutex
+	// needed is the length of a round that recent delays call for.
+	needed    time.Duration
 	random    *rand.Rand
 	instances int64
 	idle      map[string][]*Session
@@ -29,9 +32,34 @@ func newRoundsDriver(w Rounds, env *Env) *roundsDriver {
 		rounds = 2*env.Faulty + 3 // the most that any of the classic algorithms takes
 	}
 	return &roundsDriver{
-		Rounds: w, env: env, length: time.Duration(1+rounds) * round,
+		Rounds: w, env: env, shortest: round, span: time.Duration(1 + rounds),
 		random: env.Rand(0), idle: map[string][]*Session{},
 	}
+}
+
+// round is the length for the next instance's rounds.
+func (d *roundsDriver) round() time.Duration {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	return max(d.shortest, d.needed.Round(time.Millisecond))
+}
+
+// adapt lengthens the rounds while answers are late, for then frames are too
+// and nothing could be judged. It goes by the median delay, which one paused or
+// dead node does not move. There is a limit, since a long instance meets more
+// faulty nodes than its budget allows.
+func (d *roundsDriver) adapt(ops []history.Op, round time.Duration) {
+	const headroom, most = 4, 5
+	delays := make([]time.Duration, len(ops))
+	for i, op := range ops {
+		if op.Outcome != history.Unknown {
+			delays[i] = op.Return - op.Call - d.span*round
+		}
+	}
+	slices.Sort(delays)
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.needed = min(max(headroom*delays[len(delays)/2], d.needed*19/20), most*d.shortest)
 }
 
 // Load keeps up to Concurrency instances under way. A call to a node that died
@@ -42,13 +70,14 @@ func (d *roundsDriver) Load(ctx context.Context) {
 	var underWay, waiting sync.WaitGroup
 	places := make(chan struct{}, max(1, d.env.Concurrency))
 	for d.takeTurn(ctx, places) {
+		round := d.round()
 		answered, done := context.WithCancel(calls)
 		waiting.Go(func() {
 			defer done()
-			d.run(calls, nil)
+			d.run(calls, round, nil)
 		})
 		underWay.Go(func() {
-			Sleep(answered, d.length*3/2)
+			Sleep(answered, d.span*round*3/2)
 			<-places
 		})
 	}
@@ -73,26 +102,26 @@ func (d *roundsDriver) takeTurn(ctx context.Context, places chan<- struct{}) boo
 
 // Probe runs a whole instance, since one node cannot run one alone.
 func (d *roundsDriver) Probe(ctx context.Context, s *Session) history.Op {
-	return d.run(ctx, s)[slices.Index(d.env.Nodes, s.Node())]
+	return d.run(ctx, d.round(), s)[slices.Index(d.env.Nodes, s.Node())]
 }
 
 // Final runs instances until every node has decided one.
 func (d *roundsDriver) Final(ctx context.Context) bool {
 	defer d.closeSessions()
 	for ctx.Err() == nil {
-		if !slices.ContainsFunc(d.run(ctx, nil), func(op history.Op) bool { return op.Outcome != history.OK }) {
+		if !slices.ContainsFunc(d.run(ctx, d.round(), nil), func(op history.Op) bool { return op.Outcome != history.OK }) {
 			return true
 		}
-		Sleep(ctx, d.length)
+		Sleep(ctx, d.span*d.shortest)
 	}
 	return false
 }
 
 // run makes the calls of a new instance and waits for them. If a session is lent, its node's call goes through it.
-func (d *roundsDriver) run(ctx context.Context, lent *Session) []history.Op {
+func (d *roundsDriver) run(ctx context.Context, round time.Duration, lent *Session) []history.Op {
 	d.mu.Lock()
 	d.instances++
-	calls := d.Calls(d.env.Params, d.instances, d.env.Clock(), d.random)
+	calls := d.Calls(d.env.Params, d.instances, d.env.Clock(), round, d.random)
 	d.mu.Unlock()
 
 	ops := make([]history.Op, len(calls))
@@ -104,11 +133,12 @@ func (d *roundsDriver) run(ctx context.Context, lent *Session) []history.Op {
 				s = d.takeSession(node)
 				defer d.returnSession(s)
 			}
-			s.Timeout = d.length + d.env.Timeout
+			s.Timeout = d.span*round + d.env.Timeout
 			ops[i] = s.Do(ctx, calls[i])
 		})
 	}
 	wg.Wait()
+	d.adapt(ops, round)
 	return ops
 }
 

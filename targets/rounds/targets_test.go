@@ -31,7 +31,7 @@ func (s stream) Load(c *sim.Client) {
 }
 
 func (s stream) Final(c *sim.Client) {
-	for i, call := range s.Calls(c.Params, c.Unique(), c.Clock(), c.Rand) {
+	for i, call := range s.Calls(c.Params, c.Unique(), c.Clock(), workload.DefaultRound, c.Rand) {
 		c.Go(func(c *sim.Client) { c.Do(c.Nodes[i], call) })
 	}
 }
