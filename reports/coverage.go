@@ -61,7 +61,8 @@ func cover(r Result, h *history.History) coverage {
 	}
 	for _, check := range r.Checks {
 		for _, f := range check.Figures {
-			if strings.HasSuffix(f.Name, " judged") && !slices.ContainsFunc(c.Tiles, func(t tile) bool { return t.Label == f.Name }) {
+			judged := strings.HasSuffix(f.Name, " judged") && !strings.HasSuffix(f.Name, " not judged") && f.Name != "operations judged"
+			if judged && !slices.ContainsFunc(c.Tiles, func(t tile) bool { return t.Label == f.Name }) {
 				c.Tiles = append(c.Tiles, tile{amount(f.Value), f.Name})
 			}
 		}

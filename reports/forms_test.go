@@ -2,9 +2,11 @@ package reports_test
 
 import (
 	"encoding/xml"
+	"fmt"
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nemesis/nemesis/internal/testenv"
 	"github.com/nemesis/nemesis/reports"
@@ -58,6 +60,16 @@ func TestSummaryOfAFileWithNoClock(t *testing.T) {
 	if strings.Contains(out.String(), "0.000s") {
 		t.Errorf("an order is shown as a time:\n%s", &out)
 	}
+}
+
+func TestSummaryShowsTheCulpritsAndWhatIsNearThem(t *testing.T) {
+	var marks []verdict.Mark
+	for i := range time.Duration(30) {
+		marks = append(marks, mark("n0", fmt.Sprintf("step %d.", i), 10*i, 10*i+1, ""))
+	}
+	var out strings.Builder
+	reports.Summary(&out, result(violated("election", "", "", verdict.Leaders, append(marks, mark("n1", "wrong", 200, 200, "why"))...)))
+	wantText(t, out.String(), "> at 0.200s", "step 17.", "step 23.", "and 23 more")
 }
 
 type junit struct {

@@ -2,6 +2,7 @@ package reports_test
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -133,4 +134,21 @@ func TestOnlyWholeOperationsCountAsDuringFaults(t *testing.T) {
 	h.Ops[3].Return = 3100 * ms   // outlasts the pause
 	must(t, reports.Save(dir, result(verdict.Check{Verdict: verdict.Valid}), h))
 	wantText(t, read(t, dir, reports.HTMLFile), "under 4 confirmed faults", " 4 of them while a fault was in force")
+}
+
+func TestAPageKeepsWhatHappenedAtEachSideOfAViolation(t *testing.T) {
+	dir, h := t.TempDir(), busyHistory(10)
+	var log strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&log, "%.4f node line %d.\n", float64(i)/5000, i)
+	}
+	write(t, log.String(), dir, reports.LogsDir, "n0.log")
+	lost := violated("set", "lost write", "", verdict.LostWrites, mark("client 1", "add 8", 1099, 1100, "lost"), mark("client 2", "read", 9799, 9800, "lacks 8"))
+	lost.Evidence.At = 9800 * ms
+	must(t, reports.Save(dir, result(lost), h))
+	page := read(t, dir, reports.HTMLFile)
+	wantText(t, page, "line 5500.", "line 49000.", `data-fault="1">kill n0`)
+	if strings.Contains(page, "line 25000.") {
+		t.Error("the page has the whole log")
+	}
 }

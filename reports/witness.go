@@ -85,17 +85,13 @@ func suspects(e verdict.Evidence, h *history.History) []history.Fault {
 		}
 		return 1
 	}
-	moments := momentsOf(e)
-	distance := func(f history.Fault) time.Duration {
-		least := time.Duration(math.MaxInt64)
-		for _, moment := range moments {
-			least = min(least, max(f.Start-moment, moment-f.End, 0))
-		}
-		return least
+	var sides []verdict.Mark
+	for _, moment := range momentsOf(e) {
+		sides = append(sides, verdict.Mark{Start: moment, End: moment})
 	}
 	found := slices.DeleteFunc(slices.Clone(h.Faults), func(f history.Fault) bool { return f.Start > e.At })
 	slices.SortStableFunc(found, func(a, b history.Fault) int {
-		if order := cmp.Compare(distance(a), distance(b)); order != 0 {
+		if order := cmp.Compare(distance(sides, a.Start, a.End), distance(sides, b.Start, b.End)); order != 0 {
 			return order
 		}
 		return weight(b) - weight(a)
@@ -154,13 +150,15 @@ func (w witness) draw() drawing {
 	return d
 }
 
-// chief picks at most limit marks, in the order of time. Culprits come before
-// others, and of too many culprits both ends stay: the last is often the read that shows the rest lost.
+// chief picks at most limit marks, in the order of time: the culprits, and then the marks nearest
+// to them. Of too many culprits both ends stay: the last is often the read that shows the rest lost.
 func chief(marks []verdict.Mark, limit int) []verdict.Mark {
-	picked := []verdict.Mark{}
+	picked, others := []verdict.Mark{}, []verdict.Mark{}
 	for _, m := range marks {
 		if m.Culprit {
 			picked = append(picked, m)
+		} else {
+			others = append(others, m)
 		}
 	}
 	byStart := func(a, b verdict.Mark) int { return cmp.Compare(a.Start, b.Start) }
@@ -168,11 +166,19 @@ func chief(marks []verdict.Mark, limit int) []verdict.Mark {
 		slices.SortStableFunc(picked, byStart)
 		picked = slices.Delete(picked, limit/2, len(picked)-(limit-limit/2))
 	}
-	for _, m := range marks {
-		if !m.Culprit && len(picked) < limit {
-			picked = append(picked, m)
-		}
-	}
+	slices.SortStableFunc(others, func(a, b verdict.Mark) int {
+		return cmp.Compare(distance(picked, a.Start, a.End), distance(picked, b.Start, b.End))
+	})
+	picked = append(picked, others[:min(len(others), limit-len(picked))]...)
 	slices.SortStableFunc(picked, byStart)
 	return picked
+}
+
+// distance is the time between a span and the nearest of some marks, or 0 if it overlaps one.
+func distance(marks []verdict.Mark, start, end time.Duration) time.Duration {
+	least := time.Duration(math.MaxInt64)
+	for _, m := range marks {
+		least = min(least, max(start-m.End, m.Start-end, 0))
+	}
+	return least
 }

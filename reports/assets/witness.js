@@ -136,10 +136,12 @@ const ties = {
 };
 
 function drawAxis(knots, x, top, bottom, right) {
-  // Enough digits to tell the labelled moments apart.
+  const digits = knots.at(-1) - knots[0] < 1e7 && knots.length > 1 ? 5 : 3;
   const labelled = [];
-  for (const t of knots) if (!labelled.length || x(t) - x(labelled.at(-1)) > 72) labelled.push(t);
-  const digits = [3, 4, 5].find((d) => new Set(labelled.map((t) => seconds(t, d))).size === labelled.length) ?? 6;
+  for (const t of knots) {
+    const last = labelled.at(-1);
+    if (!labelled.length || (x(t) - x(last) > 72 && seconds(t, digits) !== seconds(last, digits))) labelled.push(t);
+  }
   return labelled.map((t) => [
     path("rule", `M${x(t)} ${top}V${bottom + 4}`),
     text(Math.min(x(t), right - 24), bottom + 13, "dim middle", seconds(t, digits)),
