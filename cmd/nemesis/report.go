@@ -12,6 +12,7 @@ import (
 	"github.com/nemesis/nemesis/verdict"
 )
 
+// reportFlags say where an index goes, and how the outcome is given.
 type reportFlags struct {
 	out            string
 	json, exitCode bool
