@@ -166,6 +166,7 @@ func (r *resolved) makePlan(o Options) (err error) {
 	r.model.Scale = cmp.Or(r.model.Scale, time.Second)
 	r.model.Recovery = cmp.Or(r.model.Recovery, max(15*time.Second, 30*r.model.Scale))
 	r.Scale, r.Recovery = r.model.Scale, nemesis.Duration(r.model.Recovery)
+	r.NoCAS = r.info.NoCAS
 	r.Deduplicates, r.Bound, r.Porcupine = r.info.Deduplicates, r.plan.Bound, o.Porcupine
 	r.Outside, r.Notes = slices.Clone(r.plan.Outside), r.plan.Notes
 	return nil

@@ -62,6 +62,8 @@ type Info struct {
 	Messages bool
 	// Deduplicates promises that a request sent again under its ID is applied once.
 	Deduplicates bool
+	// NoCAS says that the registers have no compare-and-set.
+	NoCAS bool
 	// Tolerates, if set, is how many of n nodes may be dead or traitors at once.
 	Tolerates func(n int) int
 

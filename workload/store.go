@@ -84,7 +84,7 @@ func (s *store) next(rng *rand.Rand, mustRead bool) Request {
 		return Request{F: s.mutation, Key: s.keys.fresh(), Value: value}
 	}
 	key, last := s.keys.hot(rng)
-	if s.mutation == history.Write && last != history.Null && rng.IntN(2) == 0 {
+	if s.mutation == history.Write && !s.env.NoCAS && last != history.Null && rng.IntN(2) == 0 {
 		return Request{F: history.CAS, Key: key, Value: "[" + last + "," + value + "]"}
 	}
 	return Request{F: s.mutation, Key: key, Value: value}

@@ -87,6 +87,8 @@ type Params struct {
 	Settings map[string]string `json:"settings,omitempty"`
 	// Deduplicates says that the target applies a request once however often it is sent.
 	Deduplicates bool `json:"deduplicates,omitempty"`
+	// NoCAS says that the target's registers have no compare-and-set.
+	NoCAS bool `json:"no-cas,omitempty"`
 	// Porcupine turns the fast procedures for linearizability off.
 	Porcupine bool `json:"porcupine,omitempty"`
 	// TimeBudget and MemoryBudget replace that check's default budgets.

@@ -36,6 +36,8 @@ type Server struct {
 	Leader func(ctx context.Context, node cluster.Node) (history.Leadership, error)
 	// Workload is by default workload.Register.
 	Workload workload.Workload
+	// NoCAS leaves compare-and-set out of that workload.
+	NoCAS bool
 	// Survives is by default kills, pauses and partitions, with a failover in 1 s and recovery in 30 s.
 	Survives nemesis.Model
 }
@@ -54,7 +56,10 @@ func (s server) Info() targets.Info {
 	if w.Start == nil {
 		w = workload.Register
 	}
-	return targets.Info{Name: cmp.Or(s.spec.Name, "server"), Nodes: 3, Sizes: []int{3, 5}, Workloads: []workload.Workload{w}, Model: model}
+	return targets.Info{
+		Name: cmp.Or(s.spec.Name, "server"), Nodes: 3, Sizes: []int{3, 5},
+		Workloads: []workload.Workload{w}, NoCAS: s.spec.NoCAS, Model: model,
+	}
 }
 
 func (s server) Plan(setup targets.Setup) (targets.Plan, error) {

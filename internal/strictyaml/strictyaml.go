@@ -86,16 +86,21 @@ func syntaxError(name string, content []byte, err error) error {
 		return fmt.Errorf("%s: %s: save it as UTF-8 text", name, text)
 	}
 	where, cause, _ := strings.Cut(text, ": ")
-	line, notNumber := strconv.Atoi(strings.TrimPrefix(where, "line "))
-	if notNumber != nil {
-		return fmt.Errorf("%s: not valid YAML: %s", name, text)
+	if line, err := strconv.Atoi(strings.TrimPrefix(where, "line ")); err == nil {
+		name, text = fmt.Sprintf("%s:%d", name, line), cause
 	}
-	if bytes.Contains(content, []byte("\n\t")) {
-		cause += " (indent with spaces, not tabs)"
-	} else if strings.Contains(cause, "did not find expected") && bytes.Contains(content, []byte("{{")) {
-		cause += " here or just below (a value with {{ in it needs quotes)"
+	// The parser's own words seldom name the usual causes.
+	switch has := func(part string) bool { return bytes.Contains(content, []byte(part)) }; {
+	case has("```"):
+		text += " (take out the lines with ```)"
+	case has("\u00a0"):
+		text += " (the file has no-break spaces: make them plain ones)"
+	case has("\n\t"):
+		text += " (indent with spaces, not tabs)"
+	case has("{{") && strings.Contains(text, "did not find expected"):
+		text += " here or just below (a value with {{ in it needs quotes)"
 	}
-	return fmt.Errorf("%s:%d: not valid YAML: %s", name, line, cause)
+	return fmt.Errorf("%s: not valid YAML: %s", name, text)
 }
 
 // Has reports whether the file gave the value at that address.

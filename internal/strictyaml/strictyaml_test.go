@@ -68,6 +68,8 @@ func TestMistakes(t *testing.T) {
 		{"name: x\nparts: 3", `f.yaml:2: "parts" must be a list`},
 		{"name: {{.Name}}", "put quotes round text that starts with {"},
 		{"name: x\nparts:\n\t- size: 1", "f.yaml:3: not valid YAML"},
+		{"```yaml\nname: x\n```", "take out the lines with ```"},
+		{"name:\u00a0x\non: true", "no-break spaces"},
 		{"name: x\n---\nname: y", "f.yaml:2: a second YAML document"},
 		{"name: caf\xe9\n", "save it as UTF-8"},
 		{"name: " + strings.Repeat("x", MaxBytes), "larger than the limit of 1 MiB"},

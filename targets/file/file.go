@@ -68,6 +68,7 @@ func (t *target) describe(fileName string) targets.Info {
 		Faults:      s.Faults.Default,
 		Commands:    slices.Sorted(maps.Keys(s.Faults.Commands)),
 		Messages:    slices.ContainsFunc(s.Programs, func(p program) bool { return p.Messages }),
+		NoCAS:       s.Client != nil && s.Client.HTTP != nil && s.Client.HTTP.CAS == nil,
 		TimeLimit:   time.Duration(s.Defaults.TimeLimit),
 		Timeout:     time.Duration(s.Defaults.Timeout),
 		Rate:        s.Defaults.Rate,

@@ -110,6 +110,13 @@ func TestAnUndeclared404IsNotPassedOver(t *testing.T) {
 	}
 }
 
+func TestCASIsOptional(t *testing.T) {
+	without := httpFile[:strings.Index(httpFile, "    cas:")]
+	if !parsed(t, without).Info().NoCAS || parsed(t, httpFile).Info().NoCAS {
+		t.Error("the workload must leave compare-and-set out when the file does, and only then")
+	}
+}
+
 func TestListsOfNumbers(t *testing.T) {
 	for text, want := range map[string]string{`[1, "2"]`: "ok:[1,2]", `[]`: "ok:[]", `null`: "ok:null", `[1, {}]`: "unreadable", `1`: "unreadable"} {
 		if value, err := stored(text, workload.Set.Name); outcome(workload.Reply{Value: value}, err) != want {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"slices"
 	"strings"
@@ -19,14 +20,23 @@ import (
 // redisConn is go-redis on one connection, which it can neither replace nor retry on.
 type redisConn struct {
 	*redis.Client
-	conn net.Conn
+	conn *limitedConn
 }
 
+// limitedConn ends an answer that is too long, which go-redis would read to its end.
+type limitedConn struct {
+	net.Conn
+	left io.LimitedReader
+}
+
+func (c *limitedConn) Read(p []byte) (int, error) { return c.left.Read(p) }
+
 func dialRedis(ctx context.Context, node cluster.Node, p port) (redisConn, error) {
-	conn, err := node.Dial(ctx, int(p))
+	inner, err := node.Dial(ctx, int(p))
 	if err != nil {
 		return redisConn{}, err
 	}
+	conn := &limitedConn{Conn: inner}
 	return redisConn{conn: conn, Client: redis.NewClient(&redis.Options{
 		Dialer:                   func(context.Context, string, string) (net.Conn, error) { return conn, nil },
 		MaxRetries:               -1, // 0 means 3
@@ -46,8 +56,9 @@ func (c redisConn) Close() error {
 	return c.Client.Close()
 }
 
-// watch breaks the connection when ctx ends: go-redis heeds only its deadline.
-func (c redisConn) watch(ctx context.Context) (stop func() bool) {
+// begin starts a call. It breaks the connection when ctx ends, of which go-redis heeds only the deadline.
+func (c redisConn) begin(ctx context.Context) (end func() bool) {
+	c.conn.left = io.LimitedReader{R: c.conn.Conn, N: maxAnswer}
 	return context.AfterFunc(ctx, func() { c.conn.Close() })
 }
 
@@ -57,7 +68,7 @@ func askRedis(ctx context.Context, node cluster.Node, p port, command []string) 
 		return "", err
 	}
 	defer c.Close()
-	defer c.watch(ctx)()
+	defer c.begin(ctx)()
 	args := make([]any, len(command))
 	for i, arg := range command {
 		args[i] = arg
@@ -85,7 +96,7 @@ if seen == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end
 return seen`
 
 func (c *redisClient) Invoke(ctx context.Context, r workload.Request) (workload.Reply, error) {
-	defer c.watch(ctx)()
+	defer c.begin(ctx)()
 	reply, err := c.invoke(ctx, r, "nemesis:"+string(r.Key))
 	var answered redis.Error
 	if errors.As(err, &answered) {
