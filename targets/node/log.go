@@ -37,6 +37,9 @@ func openLog(dir string) (*log, [][]byte, error) {
 		return nil, nil, err
 	}
 	records, err := l.read()
+	if err == nil && len(records) == 0 { // the file may be new
+		err = l.syncFolder()
+	}
 	if err != nil {
 		l.close()
 		return nil, nil, err
