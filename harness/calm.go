@@ -11,7 +11,6 @@ import (
 
 	"github.com/nemesis/nemesis/cluster"
 	"github.com/nemesis/nemesis/history"
-	"github.com/nemesis/nemesis/targets"
 	"github.com/nemesis/nemesis/workload"
 )
 
@@ -22,10 +21,8 @@ func (u *run) recover(driver workload.Driver) (missing string) {
 	u.enter(Recovering)
 	ctx, cancel := u.patience(time.Duration(u.Recovery))
 	defer cancel()
-	if converger, ok := u.target.(targets.Converger); ok {
-		if err := u.until(ctx, func(ctx context.Context) error { return converger.Converged(ctx, u.live) }); err != nil {
-			return fmt.Sprintf("the nodes had not converged (%v)", err)
-		}
+	if err := u.awaitConverged(ctx); err != nil {
+		return fmt.Sprintf("the nodes had not converged (%v)", err)
 	}
 	if missing := u.probe(ctx, driver); missing != "" {
 		return missing

@@ -37,6 +37,7 @@ func checkRecovery(h *history.History, o reports.Options) verdict.Check {
 	calm, _ := h.Phase(history.Calm)
 	final, recovered := h.Phase(history.Final)
 	done, ended := h.Phase(history.Done)
+	futile := futileCall(h, calm.Start)
 	switch {
 	case recovered && done.Reason != "":
 		check.Summary = fmt.Sprintf("The cluster recovered, but at the deadline %s.", done.Reason)
@@ -47,12 +48,27 @@ func checkRecovery(h *history.History, o reports.Options) verdict.Check {
 		check.Summary = "The run stopped before the cluster had its chance to recover."
 	case done.Start-calm.Start-stalledTime(h, calm.Start, done.Start) < time.Duration(o.Recovery)*9/10:
 		check.Summary = fmt.Sprintf("The machine stalled for too much of the calm phase to tell why %s.", done.Reason)
+	case futile != nil:
+		check.Summary = fmt.Sprintf("No %s succeeded in the whole run, so there was nothing to recover. The last, on %s, ended with: %s.", futile.F, futile.Node, futile.Error)
 	default:
 		check.Verdict, check.Anomaly = verdict.Violation, "liveness"
 		check.Summary = fmt.Sprintf("The cluster did not recover: %.1fs after every fault had healed, %s.", (done.Start - calm.Start).Seconds(), done.Reason)
 		check.Evidence = &verdict.Evidence{Picture: verdict.Nodes, At: done.Start, Marks: calmMarks(h, o.Nodes, calm.Start, done.Start)}
 	}
 	return check
+}
+
+// futileCall returns the last call of the calm phase if none of its kind ever
+// succeeded. That is as likely a wrong request as a broken system.
+func futileCall(h *history.History, calm time.Duration) *history.Op {
+	if len(h.Ops) == 0 {
+		return nil
+	}
+	last := &h.Ops[len(h.Ops)-1]
+	if last.Call < calm || slices.ContainsFunc(h.Ops, func(op history.Op) bool { return op.F == last.F && op.Outcome == history.OK }) {
+		return nil
+	}
+	return last
 }
 
 // calmMarks shows for each node the best that it did in the calm phase.

@@ -68,6 +68,10 @@ func TestOnlyARunThatDidEnoughAndRecoveredPasses(t *testing.T) {
 		{"aborted", func(h H, _ O) { h.Phases[3] = history.Phase{Name: history.Aborted, Reason: "disk"} }, verdict.Error, "disk"},
 		{"exit", func(h H, _ O) { exits(h, false) }, verdict.Violation, "n1 exited by itself"},
 		{"no recovery", func(h H, _ O) { neverRecovers(h) }, verdict.Violation, "did not recover"},
+		{"no recovery of a call that never worked", func(h H, _ O) {
+			neverRecovers(h)
+			h.Ops = append(h.Ops, history.Op{F: history.CAS, Node: "n1", Key: "0", Input: "[1,2]", Outcome: history.Fail, Error: "status 404", Call: 11 * s, Return: 12 * s})
+		}, verdict.Inconclusive, "No cas succeeded in the whole run"},
 		{"no recovery on a stalled machine", func(h H, _ O) {
 			neverRecovers(h)
 			h.Stalls = []history.Stall{{Start: 11 * s, End: 13 * s}, {Node: "n0", Start: 12 * s, End: 14 * s}}

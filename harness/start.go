@@ -58,10 +58,25 @@ func (u *run) start() error {
 		}
 		return nil
 	})
+	// A probe that can never hold would be taken for a failure to recover.
+	if err == nil {
+		if err = u.awaitConverged(ctx); err != nil {
+			err = fmt.Errorf("the nodes had not converged %s after their start: %w", u.startLimit(), err)
+		}
+	}
 	if cause := context.Cause(u.ctx); cause != nil {
 		return cause
 	}
+	u.live.Started = true
 	return err
+}
+
+func (u *run) awaitConverged(ctx context.Context) error {
+	converger, ok := u.target.(targets.Converger)
+	if !ok {
+		return nil
+	}
+	return u.until(ctx, func(ctx context.Context) error { return converger.Converged(ctx, u.live) })
 }
 
 func (u *run) awaitReady(ctx context.Context, node cluster.Node) error {

@@ -39,7 +39,7 @@ type Bootstrapper interface {
 
 // Converger is a Target whose final reads must wait for the nodes to agree again.
 type Converger interface {
-	// Converged makes one attempt to see that. The harness repeats it.
+	// Converged makes one attempt to see that. The harness repeats it. It must hold before the load too.
 	Converged(ctx context.Context, live *Live) error
 }
 
@@ -139,4 +139,7 @@ type Live struct {
 	Cluster []cluster.Node
 	// Mailbox makes clients for message nodes.
 	Mailbox *workload.Mailbox
+	// Started says that every node has been ready once. Until then a node that is
+	// not ready is an error; after the last fault it is a violation.
+	Started bool
 }

@@ -23,10 +23,12 @@ import (
 func TestMain(m *testing.M) { harnesstest.Main(m) }
 
 func TestStoreIsLinearizable(t *testing.T) {
+	t.Parallel()
 	harnesstest.Run(t, harness.Options{Target: store(t), TimeLimit: 6 * time.Second})
 }
 
 func TestReadsGoStaleWithoutTheLeaderCheck(t *testing.T) {
+	t.Parallel()
 	harnesstest.Expect(t, verdict.Violation, harness.Options{
 		Target:    store(t, "--leader-check=false"),
 		Faults:    []nemesis.Kind{nemesis.Partition},

@@ -39,6 +39,18 @@ func (t *target) validateClient() {
 	}
 }
 
+func (c *clientSpec) port() port {
+	switch {
+	case c.Etcd != nil:
+		return c.Etcd.Port
+	case c.Redis != nil:
+		return c.Redis.Port
+	case c.HTTP != nil:
+		return c.HTTP.Port
+	}
+	return c.Program.Port
+}
+
 // chooseWorkloads takes the file's workloads, or else all that its client is known to serve.
 func (t *target) chooseWorkloads() {
 	c := t.spec.Client

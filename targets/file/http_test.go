@@ -108,6 +108,10 @@ func TestAnUndeclared404IsNotPassedOver(t *testing.T) {
 	if err := target.Ready(t.Context(), live, live.Cluster[0]); err == nil || !strings.Contains(err.Error(), `add "missing: {status: 404}"`) {
 		t.Errorf("got %v", err)
 	}
+	live.Started = true
+	if err := target.Ready(t.Context(), live, live.Cluster[0]); err != nil {
+		t.Errorf("a mistake in the file was held against the node's recovery: %v", err)
+	}
 }
 
 func TestCASIsOptional(t *testing.T) {

@@ -35,11 +35,15 @@ func (q *question) ask(ctx context.Context, r *renderer, node cluster.Node) (str
 	case q.Exec != nil:
 		return run(ctx, r, node, q.Exec)
 	}
-	conn, err := node.Dial(ctx, int(q.TCP))
+	return "", listens(ctx, node, q.TCP)
+}
+
+func listens(ctx context.Context, node cluster.Node, p port) error {
+	conn, err := node.Dial(ctx, int(p))
 	if err != nil {
-		return "", err
+		return err
 	}
-	return "", conn.Close()
+	return conn.Close()
 }
 
 func run(ctx context.Context, r *renderer, node cluster.Node, command []text) (string, error) {
@@ -97,10 +101,17 @@ func (t *target) Ready(ctx context.Context, live *targets.Live, node cluster.Nod
 	if t.spec.Client == nil {
 		return nil
 	}
-	// Beside a probe, this shows a broken client or a wrong port before the run rather than after it.
+	if err := listens(ctx, node, t.spec.Client.port()); err != nil {
+		return t.doc.Errorf(t.spec.Client, "%w", err)
+	}
+	// A trial read shows a broken client before the run. After it, the client's
+	// own failings must not count against the system's recovery.
+	if live.Started {
+		return nil
+	}
 	err := t.answersRead(ctx, live, node)
 	switch {
-	case errors.Is(err, cluster.ErrRefused) || errors.Is(err, errProgram) || workload.IsUnreadable(err):
+	case errors.Is(err, errProgram) || workload.IsUnreadable(err):
 		return t.doc.Errorf(t.spec.Client, "a read: %w", err)
 	case err != nil && len(t.spec.Ready) == 0:
 		return t.doc.Errorf(t.spec.Client, `a read: %w (if a ready node may answer so, add a "ready" probe)`, err)

@@ -51,11 +51,10 @@ type programInit struct {
 
 func startProgram(ctx context.Context, spec *programSpec, r *renderer, live *targets.Live, node cluster.Node) (workload.Client, error) {
 	// A loopback port accepts even when its node is dead, which the program could only call unknown.
-	conn, err := node.Dial(ctx, int(spec.Port))
+	err := listens(ctx, node, spec.Port)
 	if err != nil {
 		return nil, err
 	}
-	conn.Close()
 
 	life, stop := context.WithCancel(context.Background())
 	hello := programInit{Type: "init", MsgID: 1, NodeID: r.vars.Name, Workload: live.Workload, Addresses: map[string]string{}}

@@ -1,10 +1,12 @@
 package maelstrom_test
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,6 +37,25 @@ func options(t *testing.T, bin string, args ...string) harness.Options {
 	return o
 }
 
+// In targetFile each step needs what the one before it has left in the data folder.
+const targetFile = `
+format: 1
+files: [{path: written, content: ""}]
+setup: [[mv, written, set-up]]
+bootstrap: [[mv, set-up, formed]]
+programs:
+  - {command: [%q, primary], messages: true}
+  - command: [sh, -c]
+    first-args: ["until [ -e formed ]; do sleep 0.1; done; echo restart me; exit 3"]
+    args: [exec sleep 600]
+faults:
+  survives: []
+  scale: 100ms
+  restart-on: [{program: sh, code: 3, log: restart me}]
+  commands:
+    mark: {start: [touch, mark], end: [rm, -f, mark]}
+`
+
 func TestNodesGetTheRightVerdicts(t *testing.T) {
 	t.Parallel()
 	node := harnesstest.Build(t, "./testdata/node")
@@ -48,6 +69,22 @@ func TestNodesGetTheRightVerdicts(t *testing.T) {
 		served := h.Ops[slices.IndexFunc(h.Ops, func(op history.Op) bool { return op.Outcome == history.OK })]
 		if first := h.Faults[0]; first.Start < served.Return {
 			t.Errorf("%q came at %s, and the first success only at %s", first.Summary, first.Start, served.Return)
+		}
+	})
+	t.Run("in a target file", func(t *testing.T) {
+		t.Parallel()
+		path := filepath.Join(t.TempDir(), "target.yaml")
+		if err := os.WriteFile(path, fmt.Appendf(nil, targetFile, node), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		o := options(t, node)
+		if err := o.Open(path); err != nil {
+			t.Fatal(err)
+		}
+		o.Settings = nil
+		exits := func(c verdict.Check) bool { return strings.Contains(c.Summary, "that the target expects") }
+		if result := harnesstest.Run(t, o); !slices.ContainsFunc(result.Checks, exits) {
+			t.Error("the second program never got as far as its exit")
 		}
 	})
 	none, partitions := []nemesis.Kind{}, []nemesis.Kind{nemesis.Partition}
