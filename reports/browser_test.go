@@ -67,6 +67,7 @@ func open(t *testing.T, dir string) tab {
 
 	var mu sync.Mutex
 	var problems []string
+	requests := 0
 	must(t, chromedp.Listen(ctx, func(event any) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -80,6 +81,7 @@ func open(t *testing.T, dir string) tab {
 				problems = append(problems, e.Entry.Text)
 			}
 		case *network.EventRequestWillBeSent:
+			requests++
 			if address := e.Request.URL; address != "data:," && (!strings.HasPrefix(address, "file:") || !strings.HasSuffix(address, reports.HTMLFile)) {
 				problems = append(problems, "request for "+address)
 			}
@@ -89,6 +91,9 @@ func open(t *testing.T, dir string) tab {
 		cancel()
 		mu.Lock()
 		defer mu.Unlock()
+		if requests == 0 {
+			t.Error("not even the request for the page was seen, so others would be missed")
+		}
 		for _, problem := range problems {
 			t.Error(problem)
 		}
