@@ -46,8 +46,8 @@ func checkRecovery(h *history.History, o reports.Options) verdict.Check {
 		check.Summary = fmt.Sprintf("Every node answered and the cluster made progress %.3fs into the calm phase.", (final.Start - calm.Start).Seconds())
 	case !ended:
 		check.Summary = "The run stopped before the cluster had its chance to recover."
-	case done.Start-calm.Start-stalledTime(h, calm.Start, done.Start) < time.Duration(o.Recovery)*9/10:
-		check.Summary = fmt.Sprintf("The machine stalled for too much of the calm phase to tell why %s.", done.Reason)
+	case !steady(h, calm.Start, done.Start, time.Duration(o.Recovery)):
+		check.Summary = fmt.Sprintf("The machine stalled too much in the calm phase to tell why %s.", done.Reason)
 	case futile != nil:
 		check.Summary = fmt.Sprintf("No %s succeeded in the whole run, so there was nothing to recover. The last, on %s, ended with: %s.", futile.F, futile.Node, futile.Error)
 	default:
@@ -86,15 +86,18 @@ func calmMarks(h *history.History, nodes []string, from, to time.Duration) []ver
 	return marks
 }
 
-// stalledTime is how much of a span some part of the machine was stalled for.
-func stalledTime(h *history.History, from, to time.Duration) time.Duration {
-	var total time.Duration
-	for _, s := range slices.SortedFunc(slices.Values(h.Stalls), func(a, b history.Stall) int { return cmp.Compare(a.Start, b.Start) }) {
-		if start, end := max(s.Start, from), min(s.End, to); start < end {
-			total, from = total+end-start, end
-		}
+// steady reports whether a span gave the cluster its due time to recover: nearly
+// all of it free of stalls, and a third in one stretch. Stalls that are short but
+// frequent can break every election, and are the mark of a starved machine.
+func steady(h *history.History, from, to, due time.Duration) bool {
+	var free, longest time.Duration
+	stalls := append(slices.Clone(h.Stalls), history.Stall{Start: to, End: to})
+	slices.SortFunc(stalls, func(a, b history.Stall) int { return cmp.Compare(a.Start, b.Start) })
+	for _, s := range stalls {
+		stretch := max(0, min(s.Start, to)-from)
+		free, longest, from = free+stretch, max(longest, stretch), max(from, s.End)
 	}
-	return total
+	return free >= due*9/10 && longest >= due/3
 }
 
 // enoughCalls is the least number of successful calls under load that makes a pass.

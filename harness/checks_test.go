@@ -76,6 +76,16 @@ func TestOnlyARunThatDidEnoughAndRecoveredPasses(t *testing.T) {
 			neverRecovers(h)
 			h.Stalls = []history.Stall{{Start: 11 * s, End: 13 * s}, {Node: "n0", Start: 12 * s, End: 14 * s}}
 		}, verdict.Inconclusive, "stalled"},
+		{"no recovery on a starved machine", func(h H, _ O) {
+			neverRecovers(h)
+			for at := 10 * s; at < 25*s; at += 2 * s {
+				h.Stalls = append(h.Stalls, history.Stall{Node: "n0", Start: at, End: at + s/20})
+			}
+		}, verdict.Inconclusive, "stalled"},
+		{"no recovery, with one hiccup", func(h H, _ O) {
+			neverRecovers(h)
+			h.Stalls = []history.Stall{{Start: 12 * s, End: 12*s + s/10}}
+		}, verdict.Violation, "did not recover"},
 		{"a violation outranks an error", func(h H, _ O) {
 			h.Ops[19].Output, h.Phases[3] = "0", history.Phase{Name: history.Aborted}
 		}, verdict.Violation, ""},
