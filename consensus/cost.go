@@ -26,6 +26,11 @@ func (b Bound) messagesPer(h *history.History, unit string, count int) []verdict
 	if !counted || count == 0 {
 		return nil
 	}
+	return b.messagesFigure(unit, sent, count)
+}
+
+// messagesFigure sets an average number of messages beside the bound.
+func (b Bound) messagesFigure(unit string, sent, count int) []verdict.Figure {
 	f := verdict.Figure{Name: "messages per " + unit, Value: ratio(sent, count), Bound: b.Text}
 	if b.Messages > 0 {
 		f.Bound = strconv.Itoa(b.Messages)

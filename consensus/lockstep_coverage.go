@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"github.com/nemesis/nemesis/verdict"
 )
@@ -93,9 +92,5 @@ func (l LockStep) cost(all []*roundInstance) []verdict.Figure {
 	if complete == 0 {
 		return nil
 	}
-	perDecision := verdict.Figure{Name: "messages per decision", Value: ratio(messages, complete), Bound: l.Bound.Text}
-	if l.Bound.Messages > 0 {
-		perDecision.Bound = strconv.Itoa(l.Bound.Messages) + ": " + l.Bound.Text
-	}
-	return append(l.Bound.roundsPer("decision", rounds, complete), perDecision)
+	return append(l.Bound.roundsPer("decision", rounds, complete), l.Bound.messagesFigure("decision", messages, complete)...)
 }

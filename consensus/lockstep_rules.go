@@ -201,7 +201,7 @@ func overtaker(c *roundCall, due time.Duration, answered []*roundCall) *roundCal
 
 // undisturbed reports whether no stall, and no fault of its node, came during a call.
 func undisturbed(h *history.History, c *roundCall) bool {
-	return !slices.ContainsFunc(h.Stalls, func(s history.Stall) bool { return s.Start <= c.Return && c.Call <= s.End }) &&
+	return !stalled(h).touches(span{c.Call, c.Return}) &&
 		!slices.ContainsFunc(h.Faults, func(f history.Fault) bool {
 			return f.Overlaps(c.Call, c.Return) && slices.Contains(f.Nodes, c.Node)
 		})

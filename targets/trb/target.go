@@ -25,6 +25,6 @@ func Target() reference.Target {
 			}
 			return f + 1, float64(n * (n - 1))
 		},
-		Formula: "n-1 from the sender and from each relay",
+		Formula: "n-1 each from the sender and its relays",
 	}.Target()
 }
