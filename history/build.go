@@ -14,22 +14,22 @@ import (
 
 // builder pairs calls with their completions, and sorts the other lines into a History.
 type builder struct {
-	h            History
-	ops          pile[Op]
-	observations pile[Observation]
-	open         map[int]*Op
-	faults       map[int]int // from an ID to its place in h.Faults
-	clock        clock
-	entries      int
+	h       History
+	open    map[int]int // from a process to its call's place in h.Ops
+	faults  map[int]int // from an ID to its place in h.Faults
+	clock   clock
+	entries int
 	// own says that a Recorder wrote the file.
 	own bool
+	// share is how much of the input has been read, or 0 if its size is unknown.
+	share func() float64
 
 	seed   maphash.Seed
 	recent [1 << 11]string
 }
 
-func newBuilder() *builder {
-	return &builder{open: map[int]*Op{}, faults: map[int]int{}, seed: maphash.MakeSeed()}
+func newBuilder(share func() float64) *builder {
+	return &builder{share: share, open: map[int]int{}, faults: map[int]int{}, seed: maphash.MakeSeed()}
 }
 
 func (b *builder) notice(text string) { b.h.Notices = append(b.h.Notices, text) }
@@ -127,26 +127,30 @@ func (b *builder) add(e *entry, line int) error {
 }
 
 func (b *builder) invoke(e *entry, process, line int) error {
-	if op := b.open[process]; op != nil {
+	if i, ok := b.open[process]; ok {
+		op := &b.h.Ops[i]
 		return fmt.Errorf("process %d makes a call while its %s on line %d is still open", process, op.F, op.Line)
 	}
-	op := b.ops.add()
-	*op = Op{Process: process, F: b.function(e.f), Node: b.words(e.node), Call: b.clock.stamp(e.time), Line: line}
+	op := Op{Process: process, F: b.function(e.f), Node: b.words(e.node), Call: b.clock.stamp(e.time), Line: line}
 	if string(e.key) != string(Null) {
 		op.Key = Value(b.intern(e.key))
 	}
 	if op.F != Read || string(e.value) != string(Null) {
 		op.Input = Value(b.intern(e.value))
 	}
-	b.open[process] = op
+	b.open[process] = len(b.h.Ops)
+	b.h.Ops = push(b.h.Ops, op, b.share)
 	return nil
 }
 
 func (b *builder) complete(e *entry, process int, outcome Outcome) error {
-	op, f := b.open[process], b.function(e.f)
-	switch {
-	case op == nil:
+	f := b.function(e.f)
+	i, ok := b.open[process]
+	if !ok {
 		return fmt.Errorf("process %d completes a %.40s that it never invoked", process, f)
+	}
+	op := &b.h.Ops[i]
+	switch {
 	case op.F != f:
 		return fmt.Errorf("process %d completes a %.40s, but its call on line %d is a %.40s", process, f, op.Line, op.F)
 	case op.Key != "" && e.key != nil && string(e.key) != string(op.Key):
@@ -186,9 +190,9 @@ func (b *builder) note(e *entry, typ entryType, line int) error {
 	}
 	switch {
 	case b.own && process == processNode:
-		*b.observations.add() = Observation{
+		b.h.Observations = push(b.h.Observations, Observation{
 			Time: b.clock.stamp(e.time), Node: b.words(e.node), F: b.words(e.f), Value: Value(b.intern(e.value)), Line: line,
-		}
+		}, b.share)
 	case b.own && process == processNemesis:
 		b.clock.stamp(e.time)
 		return b.fault(Value(e.value))
@@ -252,10 +256,9 @@ func (b *builder) harness(f string, value Value, at time.Duration) error {
 func (b *builder) finish() *History {
 	h := b.h
 	h.End, h.Untimed = b.clock.last, !b.own && !b.clock.usable()
-	for _, op := range b.open {
-		op.Return = h.End
+	for _, i := range b.open {
+		h.Ops[i].Return = h.End
 	}
-	h.Ops, h.Observations = b.ops.all(), b.observations.all()
 	for i := range h.Faults {
 		f := &h.Faults[i]
 		f.Applied, f.Healing, f.End = cmp.Or(f.Applied, h.End), cmp.Or(f.Healing, h.End), cmp.Or(f.End, h.End)
@@ -266,11 +269,18 @@ func (b *builder) finish() *History {
 }
 
 func integer(text []byte) (int64, bool) {
-	if len(text) == 0 || text[0] > '9' {
+	if !isInteger(text) {
 		return 0, false
 	}
-	n, err := strconv.ParseInt(string(text), 10, 64)
-	return n, err == nil
+	if len(text) > 18 || text[0] == '-' {
+		n, err := strconv.ParseInt(string(text), 10, 64)
+		return n, err == nil
+	}
+	var n int64
+	for _, digit := range text {
+		n = 10*n + int64(digit-'0')
+	}
+	return n, true
 }
 
 // clock gives the lines strictly rising times, as near to their stamps as that allows.
@@ -301,19 +311,18 @@ func (c *clock) usable() bool {
 	return !c.broken && c.last >= time.Duration(c.lines)*time.Microsecond && c.last >= time.Millisecond
 }
 
-// pile is a list that grows without moving its items, so that pointers to them
-// stay good and a long history is copied only once.
-type pile[T any] struct{ chunks [][]T }
-
-func (p *pile[T]) add() *T {
-	n := len(p.chunks)
-	if n == 0 || len(p.chunks[n-1]) == cap(p.chunks[n-1]) {
-		p.chunks = append(p.chunks, make([]T, 0, 64<<min(n, 7)))
-		n++
+// push appends to a list that may become long. Growing by small steps would copy
+// it many times over, so its final length is guessed from the share of the input
+// that has been read, if that is known.
+func push[T any](list []T, item T, share func() float64) []T {
+	if n := len(list); n == cap(list) && n >= 1024 {
+		want := 2 * n
+		if read := share(); read > 0 {
+			for want = int(1.05 * float64(n) / read); want > 32*n; {
+				want /= 16
+			}
+		}
+		list = append(make([]T, 0, max(want, n+n/4)), list...)
 	}
-	last := &p.chunks[n-1]
-	*last = (*last)[:len(*last)+1]
-	return &(*last)[len(*last)-1]
+	return append(list, item)
 }
-
-func (p *pile[T]) all() []T { return slices.Concat(p.chunks...) }

@@ -68,6 +68,9 @@ func (s *scanner) entry(e *entry) error {
 	}
 	s.json = c == '"'
 	for first := true; ; first = false {
+		if s.json && s.plainField(e, first) {
+			continue
+		}
 		if more, err := s.more('}', first, 0); err != nil || !more {
 			return err
 		}
@@ -89,6 +92,65 @@ func (s *scanner) entry(e *entry) error {
 			*field = value
 		}
 	}
+}
+
+// plainField reads a JSON field whose value is already spelt as a Value, which
+// nearly all are, and leaves it where it lies. It reads nothing of any other field.
+func (s *scanner) plainField(e *entry, first bool) bool {
+	text, at := s.text, s.pos
+	if !first {
+		if at = past(text, at, ','); at < 0 {
+			return false
+		}
+	}
+	colon := plainString(text, at)
+	start := past(text, colon, ':')
+	if start < 0 {
+		return false
+	}
+	end := plainString(text, start)
+	if end < 0 {
+		for end = start; end < len(text) && class[text[end]] == plain; {
+			end++
+		}
+		if word := text[start:end]; !isInteger(word) && string(word) != "null" {
+			return false
+		}
+	}
+	if field := e.field(text[at+1 : colon-1]); field != nil && *field != nil {
+		return false
+	} else if field != nil {
+		*field = text[start:end]
+	}
+	s.pos = end
+	return true
+}
+
+// past returns the place after a separator and the space that may follow it, or -1.
+func past(text []byte, at int, separator byte) int {
+	if at < 0 || at+2 >= len(text) || text[at] != separator {
+		return -1
+	}
+	if text[at+1] == ' ' {
+		return at + 2
+	}
+	return at + 1
+}
+
+// plainString returns the place after a string of ASCII without escapes, or -1.
+func plainString(text []byte, at int) int {
+	if text[at] != '"' {
+		return -1
+	}
+	for i, c := range text[at+1:] {
+		if c == '"' {
+			return at + i + 2
+		}
+		if c < ' ' || c > '~' || c == '\\' {
+			break
+		}
+	}
+	return -1
 }
 
 func (s *scanner) name() ([]byte, error) {

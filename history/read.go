@@ -54,7 +54,13 @@ func ReadFile(path string) (*History, error) {
 // A torn last line is left out, with a notice.
 func Parse(r io.Reader, name string) (*History, error) {
 	text := transform.NewReader(bufio.NewReaderSize(r, 64<<10), unicode.BOMOverride(transform.Nop))
-	p := &parser{in: window{r: text, line: 1}, builder: newBuilder()}
+	p := &parser{in: window{r: text, line: 1}}
+	if f, ok := r.(*os.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			p.in.size = info.Size()
+		}
+	}
+	p.builder = newBuilder(p.in.share)
 	if err := p.parse(); err != nil {
 		return nil, &ParseError{name, p.in.line, err}
 	}
@@ -85,6 +91,15 @@ type window struct {
 	rest  []byte
 	line  int // of rest[0]
 	eof   bool
+	// read counts the bytes taken from r, and size is how many it has, if that is known.
+	read, size int64
+}
+
+func (w *window) share() float64 {
+	if w.size == 0 {
+		return 0
+	}
+	return float64(w.read-int64(len(w.rest))) / float64(w.size)
 }
 
 func (w *window) refill() error {
@@ -99,7 +114,7 @@ func (w *window) refill() error {
 	for n < len(w.store) && err == nil {
 		var got int
 		got, err = w.r.Read(w.store[n:])
-		n += got
+		n, w.read = n+got, w.read+int64(got)
 	}
 	w.rest = w.store[:n]
 	endLines(w.rest)

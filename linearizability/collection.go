@@ -56,7 +56,7 @@ func (c *collection) cut(anomaly string, keep []history.Value, reads ...op) *wit
 		from := &small.h.Ops[i]
 		if slices.ContainsFunc(reads, func(o op) bool { return o.src == i }) {
 			from.Output, labels[i] = cutRead(from.Output, keep)
-		} else if kinds[from.F] == read || !slices.Contains(keep, from.Input) {
+		} else if kindOf(from.F) == read || !slices.Contains(keep, from.Input) {
 			continue
 		}
 		small.members = append(small.members, i)

@@ -17,7 +17,7 @@ type list struct{ text }
 var errNoElement = errors.New("the operation has no element as its value")
 
 func newList(p part) (*list, error) {
-	l := &list{text{part: p, separator: ","}}
+	l := &list{text{part: p, table: newTable(len(p.members)), separator: ","}}
 	l.id("")
 	err := l.load(func(from *history.Op, to *op) (bool, error) {
 		if to.kind == extend && from.Input == "" {
@@ -56,7 +56,7 @@ func (l *list) shortcut() answer {
 		reader := l.ops[longest]
 		all = string(l.values[reader.in])
 		for element := range l.source(reader).Output.Elements() {
-			id, ok := l.ids[element]
+			id, ok := l.lookUp(element)
 			if !ok || c.adder[id] == none {
 				return c.phantom(reader, element)
 			}
@@ -88,7 +88,7 @@ func (l *list) diverged(c *collection, longest, o op) answer {
 	for mine[at] == theirs[at] {
 		at++
 	}
-	if id, ok := l.ids[mine[at]]; !ok || c.adder[id] == none {
+	if id, ok := l.lookUp(mine[at]); !ok || c.adder[id] == none {
 		return c.phantom(o, mine[at])
 	}
 	if slices.Contains(mine[:at], mine[at]) {

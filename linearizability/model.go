@@ -29,15 +29,25 @@ const (
 // Models lists the models.
 func Models() []Model { return []Model{Register, List, KV, Mutex, Set} }
 
-// kinds maps the names of functions to what they do.
-var kinds = map[string]kind{
-	history.Read: read, "get": read,
-	history.Write: write, "put": write,
-	history.CAS: swap, "compare-and-set": swap,
-	history.Append: extend,
-	history.Add:    add,
-	"acquire":      acquire, "lock": acquire,
-	"release": release, "unlock": release,
+// kindOf is what a function does.
+func kindOf(f string) kind {
+	switch f {
+	case history.Read, "get":
+		return read
+	case history.Write, "put":
+		return write
+	case history.CAS, "compare-and-set":
+		return swap
+	case history.Append:
+		return extend
+	case history.Add:
+		return add
+	case "acquire", "lock":
+		return acquire
+	case "release", "unlock":
+		return release
+	}
+	return other
 }
 
 var (
@@ -64,7 +74,7 @@ func recognise(ops []history.Op) Model {
 	allStrings, emptyString, arrays := true, false, false
 	for i := range ops {
 		op := &ops[i]
-		k := kinds[op.F]
+		k := kindOf(op.F)
 		has[k] = true
 		if k != read {
 			allStrings = allStrings && isString(op.Input)
@@ -106,7 +116,7 @@ func (j *judge) objects() (iter.Seq2[object, error], error) {
 	}
 	for i := range j.h.Ops {
 		op := &j.h.Ops[i]
-		if k, ok := kinds[op.F]; !ok {
+		if k := kindOf(op.F); k == other {
 			return nil, fmt.Errorf("%sno model knows the function %q; they know read, write, cas, get, put, append, add, acquire and release", lineOf(op), brief(op.F))
 		} else if !slices.Contains(mine, k) {
 			return nil, fmt.Errorf("%sthe %s model has no %s, only %s", lineOf(op), j.Model, op.F, functions[j.Model])
@@ -146,7 +156,7 @@ func byKey(h *history.History) ([]part, error) {
 	index, keyed := map[history.Value]int{}, false
 	for i := range h.Ops {
 		op := &h.Ops[i]
-		if op.Outcome != history.OK && kinds[op.F] == read {
+		if op.Outcome != history.OK && kindOf(op.F) == read {
 			continue
 		}
 		k, ok := index[op.Key]

@@ -123,7 +123,7 @@ func (p *part) load(convert func(from *history.Op, to *op) (bool, error)) error 
 		if from.Outcome == history.Fail {
 			continue
 		}
-		p.ops = append(p.ops, op{call: from.Call, ret: from.Return, in: none, out: none, src: i, kind: kinds[from.F]})
+		p.ops = append(p.ops, op{call: from.Call, ret: from.Return, in: none, out: none, src: i, kind: kindOf(from.F)})
 		to := &p.ops[len(p.ops)-1]
 		if from.Outcome == history.Unknown {
 			to.maybe, to.ret = true, forever
@@ -181,24 +181,6 @@ func inversion(ops []op, order []int32) (early, late int32) {
 
 func (p *part) contradiction(what string) error {
 	return fmt.Errorf("on %s, %s; this is a bug in nemesis, so please report it with the history", cmp.Or(p.subject, "this history"), what)
-}
-
-// table numbers values from 0, in the order in which it meets them.
-type table struct {
-	ids    map[history.Value]int32
-	values []history.Value
-}
-
-func (t *table) id(v history.Value) int32 {
-	id, ok := t.ids[v]
-	if !ok {
-		if t.ids == nil {
-			t.ids = map[history.Value]int32{}
-		}
-		id = int32(len(t.values))
-		t.ids[v], t.values = id, append(t.values, v)
-	}
-	return id
 }
 
 func filled[T any](n int, v T) []T { return slices.Repeat([]T{v}, n) }

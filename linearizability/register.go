@@ -21,7 +21,7 @@ type register struct {
 }
 
 func newRegister(p part, initial history.Value) (*register, error) {
-	var t table
+	t := newTable(len(p.members))
 	t.id(cmp.Or(initial, history.Null))
 	r := &register{part: p}
 	err := r.load(func(from *history.Op, to *op) (bool, error) {
@@ -265,7 +265,7 @@ func (r *register) explain(s shrunk) *witness {
 	w.summary += ", and " + since
 	// Compare-and-sets fail all the time, so with few values one that fits is mere chance.
 	failed, ok := r.failedWrite(r.values[culprit.in], before.call, culprit.ret)
-	if ok && culprit.kind == read && kinds[r.source(failed).F] == write {
+	if ok && culprit.kind == read && kindOf(r.source(failed).F) == write {
 		w.sawFailed(culprit, r.began(culprit), failed)
 		w.summary += ", and " + since + " " + r.noun(before) + r.at(r.source(before), before.ret)
 	}

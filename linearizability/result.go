@@ -43,7 +43,7 @@ func (j *judge) idle() string {
 	answered := false
 	for i := range j.h.Ops {
 		if op := &j.h.Ops[i]; op.Outcome == history.OK {
-			if k := kinds[op.F]; j.Custom != nil || k != write && k != extend && k != add {
+			if k := kindOf(op.F); j.Custom != nil || k != write && k != extend && k != add {
 				return ""
 			}
 			answered = true

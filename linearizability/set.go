@@ -22,7 +22,7 @@ type set struct {
 
 func newSet(p part) (*set, error) {
 	s := &set{part: p}
-	var t table
+	t := newTable(len(p.members))
 	err := s.load(func(from *history.Op, to *op) (bool, error) {
 		if to.kind == add && from.Input == "" {
 			return false, errNoElement

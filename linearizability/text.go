@@ -30,7 +30,7 @@ type prefix struct{ read, size int }
 var unread = prefix{read: none}
 
 func newKV(p part, initial history.Value) (*text, error) {
-	t := &text{part: p}
+	t := &text{part: p, table: newTable(len(p.members))}
 	inside := func(v history.Value) (int32, error) {
 		if v == "" || v == history.Null {
 			return t.id(""), nil

@@ -117,7 +117,7 @@ func (u *unique) readsOf(v int32) []int32 { return u.reads[u.firstRead[v]:u.firs
 func (u *unique) blocks() ([]block, answer, bool) {
 	u.chained = make([]int32, 0, len(u.ops))
 	reached := make([]bool, len(u.values))
-	var blocks []block
+	blocks := make([]block, 0, len(u.values))
 	for root, w := range u.writer {
 		b := block{lo: forever, hi: never, start: int32(len(u.chained))}
 		if root == 0 {

@@ -62,7 +62,7 @@ func (p *part) failedWrite(v history.Value, from, to time.Duration) (op, bool) {
 			continue
 		}
 		written := failed.Input
-		if kinds[failed.F] == swap {
+		if kindOf(failed.F) == swap {
 			_, written, _ = written.Pair()
 		}
 		if written == v {

@@ -58,7 +58,7 @@ func lineOf(op *history.Op) string {
 // label is an operation in a picture: "write 17", "cas 3 → 4".
 func label(op *history.Op) string {
 	in, out := brief(op.Input), brief(op.Output)
-	switch kinds[op.F] {
+	switch kindOf(op.F) {
 	case read:
 		return strings.TrimSpace(op.F + " " + out)
 	case write, extend, add:
@@ -118,7 +118,7 @@ func (p *part) despite(late, early op) string {
 func (p *part) noun(o op) string {
 	op := p.source(o)
 	what := label(op)
-	switch kinds[op.F] {
+	switch kindOf(op.F) {
 	case read:
 		what = "read of " + brief(op.Output)
 	case write, extend, add:
@@ -133,7 +133,7 @@ func (p *part) noun(o op) string {
 // deed is "read 7 from n2". Its verb fits both "client 4 ..." and "client 4 had ...", given the participle of write.
 func deed(op *history.Op, wrote string) string {
 	in, on := brief(op.Input), node(" on ", op)
-	switch kinds[op.F] {
+	switch kindOf(op.F) {
 	case read:
 		return "read " + brief(cmp.Or(op.Output, history.Null)) + node(" from ", op)
 	case write:
