@@ -156,7 +156,7 @@ func (w *window) peekLine() ([]byte, error) {
 	}
 }
 
-// skipBlank moves to the next thing that is not white space, a comma or a comment.
+// skipBlank moves to the next thing that is not white space, a comma, a comment or a Markdown fence.
 func (w *window) skipBlank() error {
 	for {
 		switch {
@@ -166,7 +166,7 @@ func (w *window) skipBlank() error {
 			if err := w.refill(); err != nil {
 				return err
 			}
-		case w.rest[0] == ';':
+		case w.rest[0] == ';', bytes.HasPrefix(w.rest, []byte("```")):
 			comment, err := w.peekLine()
 			if err != nil {
 				return err

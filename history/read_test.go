@@ -68,6 +68,7 @@ func formats() map[string]string {
 		"indented JSON":    "[\n" + strings.NewReplacer(`,"`, ",\n  \"", `":`, `": `).Replace(array) + "\n]\n",
 		"JSON in capitals": strings.NewReplacer(`"type"`, `"Type"`, `"ok"`, `"OK"`, `"write"`, `":write"`, `"process":2`, `"process":"2"`).Replace(jsonLines),
 		"under a title":    "# run 7\nexported today\n\n" + jsonLines,
+		"from an issue":    "```json\n" + jsonLines + "```\n",
 		"EDN":              edn,
 		"EDN vector":       "; a comment with a }\n[" + strings.ReplaceAll(edn, ",", "") + "]",
 		"EDN list":         "(; first\n" + strings.ReplaceAll(edn, ", ", " ; why\n #_ [:skipped] ") + ")",

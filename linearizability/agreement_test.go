@@ -2,6 +2,7 @@ package linearizability_test
 
 import (
 	"fmt"
+	"hash/crc32"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -32,6 +33,7 @@ func naive(model linearizability.Model, ops []history.Op) bool {
 	initial := map[linearizability.Model]string{linearizability.Register: "null", linearizability.Mutex: "release"}[model]
 	return porcupine.CheckOperations(porcupine.Model{
 		Init: func() any { return initial },
+		Hash: func(state any) uint64 { return uint64(crc32.ChecksumIEEE([]byte(state.(string)))) },
 		Step: func(state, input, _ any) (bool, any) {
 			op := input.(history.Op)
 			ok, next := naiveStep(model, state.(string), op)
@@ -85,7 +87,7 @@ func randomHistory(seed uint64) (synthetic.Config, *history.History) {
 	}
 	// The naive search tries every order of the appends that are open at once.
 	if c.Model == "list" || c.Model == "kv" {
-		c.Ops, c.Clients = 2+c.Ops/3, min(c.Clients, 4)
+		c.Ops, c.Clients, c.Timeouts = 2+c.Ops/3, min(c.Clients, 4), min(c.Timeouts, 0.15)
 	} else if c.Timeouts > 0.2 {
 		c.Ops = 2 + c.Ops*2/3
 	}
