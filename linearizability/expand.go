@@ -125,9 +125,12 @@ func (s *sweep) tryUnknown(c *config) {
 	if c.idle {
 		return
 	}
+	// A write that hides others does what nothing else can. Otherwise it is of no use if it changes
+	// nothing, and a swap to the same value goes first, since the write can stand in for that later.
+	hides := !c.done.has(s.hidable)
 	for _, class := range s.writes {
-		// A swap to the same value goes first, since a write can stand in for it later.
-		if !slices.ContainsFunc(swaps, func(k int32) bool { return s.classes[k].out == s.classes[class].out && s.available(c, k) }) {
+		out := s.classes[class].out
+		if hides || out != c.value && !slices.ContainsFunc(swaps, func(k int32) bool { return s.classes[k].out == out && s.available(c, k) }) {
 			s.spend(c, class, none)
 		}
 	}
@@ -140,9 +143,6 @@ func (s *sweep) available(c *config, class int32) bool {
 // spend lets an unknown mutation happen, if that can help and no open one does the same.
 func (s *sweep) spend(c *config, class, in int32) {
 	out := s.current(s.classes[class].out)
-	if out == c.value {
-		return
-	}
 	next := s.after(c, out, in == none)
 	helps := !next.idle
 	for i := range s.moves {

@@ -2,6 +2,7 @@ package linearizability
 
 import (
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -49,6 +50,76 @@ func TestEachPassClaimsOnlyWhatIsTrue(t *testing.T) {
 			case p == pass{} && passed != legal:
 				t.Fatalf("seed %d: the exact pass says %v", seed, passed)
 			}
+		}
+	}
+}
+
+// Shrinking walks along the edge between legal and illegal, where a wrong shortcut shows.
+func TestAgreesWithPorcupineAtEachStepOfShrinking(t *testing.T) {
+	for seed := range uint64(Histories() / 4) {
+		reg := randomRegister(t, seed, 2)
+		f := newFrontier(reg.ops, len(reg.values))
+		if f.decide(unlimited()) != verdict.Violation {
+			continue
+		}
+		s := shrinker{ops: reg.ops, settled: f.ops, unneeded: reg.unneeded, budget: unlimited()}
+		s.judge = func(ops []op, b *budget) verdict.Verdict {
+			got, want := reg.judgeFast(ops, b), reg.judgeOps(ops, b)
+			if got != want {
+				t.Fatalf("seed %d: got %v, and porcupine %v: %+v", seed, got, want, ops)
+			}
+			return got
+		}
+		s.shrink(f.failedAt)
+	}
+}
+
+// Dense histories of a few operations on a few values, legal or not by chance, meet every pair of shortcuts.
+func TestAgreesWithPorcupineOnDenseHistories(t *testing.T) {
+	r := rand.New(rand.NewPCG(1, 5))
+	reg := &register{}
+	reg.setValues([]history.Value{"0", "1", "2", "3", "4"})
+	for range 4 * Histories() {
+		reg.ops = make([]op, 4+r.IntN(7))
+		values := 3 + r.Int32N(3)
+		for i := range reg.ops {
+			o := op{call: time.Duration(r.IntN(12)), in: r.Int32N(values), out: 1 + r.Int32N(values-1)}
+			o.ret, o.kind = o.call+time.Duration(r.IntN(6)), []kind{read, read, write, write, write, swap, swap, differs}[r.IntN(8)]
+			if o.kind == write {
+				o.in = none
+			} else if o.kind == differs {
+				o.out = none
+			} else if o.kind == read || o.in == o.out {
+				o.kind, o.out = read, none
+			}
+			if o.mutates() && r.IntN(2) == 0 {
+				o.call, o.ret, o.maybe = o.call/2, forever, true
+			}
+			reg.ops[i] = o
+		}
+		slices.SortFunc(reg.ops, byCall)
+		want := reg.judgeOps(reg.ops, unlimited())
+		if got, quick := reg.judgeFast(reg.ops, unlimited()), reg.shortcut().verdict; got != want || quick != want && quick != verdict.Inconclusive {
+			t.Fatalf("the search says %v, the shortcut %v and porcupine %v: %+v", got, quick, want, reg.ops)
+		}
+	}
+}
+
+// An open write can be hidden by a timed-out write, even where that changes nothing or a timed-out swap would leave the same value.
+func TestATimedOutWriteHidesAnOpenOne(t *testing.T) {
+	reg := &register{}
+	start := []op{
+		{kind: write, in: none, out: 1, ret: forever, maybe: true},
+		{kind: swap, in: 2, out: 1, ret: forever, maybe: true},
+	}
+	for first := range int32(2) {
+		ops := append(slices.Clone(start),
+			op{kind: write, in: none, out: 1 + first, call: 1, ret: 2},
+			op{kind: write, in: none, out: 4, call: 3, ret: 6},
+			op{kind: swap, in: 1, out: 3, call: 4, ret: 5},
+			op{kind: read, in: 3, out: none, call: 7, ret: 8})
+		if got := reg.judgeFast(ops, unlimited()); got != verdict.Valid {
+			t.Errorf("got %v: %+v", got, ops)
 		}
 	}
 }
