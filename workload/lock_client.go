@@ -22,10 +22,11 @@ type LockHost interface {
 // LockClient is one client of the lock workload. When it cannot tell whether
 // it took or released a lock it closes its session, and opens another.
 type LockClient struct {
-	host   LockHost
-	rng    *rand.Rand
-	lease  time.Duration
-	stalls bool
+	host  LockHost
+	rng   *rand.Rand
+	lease time.Duration
+	// stallChance starts high, so that even a slow run has several stalls.
+	stallChance float64
 
 	session int64 // 0 while it has none
 	renewed time.Duration
@@ -33,7 +34,11 @@ type LockClient struct {
 
 // NewLockClient returns a client with the lease and the stalls that the settings give.
 func NewLockClient(host LockHost, rng *rand.Rand, p Params) *LockClient {
-	return &LockClient{host: host, rng: rng, lease: Lease(p.Settings), stalls: p.Settings["stalls"] != "false"}
+	c := &LockClient{host: host, rng: rng, lease: Lease(p.Settings)}
+	if p.Settings["stalls"] != "false" {
+		c.stallChance = 0.2
+	}
+	return c
 }
 
 var lockKeys = []history.Value{`"a"`, `"b"`, `"c"`}
@@ -51,14 +56,7 @@ func (c *LockClient) Load() {
 
 func (c *LockClient) hold(lock history.Value, token int64, shared bool) {
 	if !shared {
-		count, known := c.count(lock, token)
-		// A stalled client wakes with no idea that its lease has run out. Only its token protects the counter.
-		if c.stalls && c.chance(0.03) {
-			c.host.Sleep(c.lease*5/4 + c.upTo(c.lease/2))
-		}
-		if known {
-			c.host.Call(Request{F: consensus.FencedWrite, Key: lock, Value: history.ValueOf(consensus.Fenced{Token: token, Count: count + 1})}, false)
-		}
+		c.increment(lock, token, c.chance(c.stallChance))
 	}
 	switch {
 	case c.chance(0.005):
@@ -72,11 +70,26 @@ func (c *LockClient) hold(lock history.Value, token int64, shared bool) {
 	c.release(lock)
 }
 
+func (c *LockClient) increment(lock history.Value, token int64, stall bool) {
+	count, known := c.count(lock, token)
+	if !known {
+		return
+	}
+	// A stalled client wakes with no idea that its lease has run out. Only its token protects the counter.
+	if stall {
+		c.stallChance = 0.03
+		c.host.Sleep(c.lease*3/2 + c.upTo(c.lease/2))
+	}
+	c.host.Call(Request{F: consensus.FencedWrite, Key: lock, Value: history.ValueOf(consensus.Fenced{Token: token, Count: count + 1})}, false)
+}
+
 // Final lets a holder die, then takes every lock and reads its counter. It reports whether it could.
 func (c *LockClient) Final() bool {
-	if _, granted := c.insist(lockKeys[0]); !granted {
+	token, granted := c.insist(lockKeys[0])
+	if !granted {
 		return false
 	}
+	c.increment(lockKeys[0], token, false)
 	c.session = 0
 	for i := len(lockKeys) - 1; i >= 0; {
 		token, granted := c.insist(lockKeys[i])

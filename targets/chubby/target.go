@@ -21,7 +21,7 @@ func Target() reference.Target {
 			// The log fails over sooner than this, but some faults must outlast a lease.
 			Model:        nemesis.Model{Faults: nemesis.Asynchronous(), Scale: 200 * time.Millisecond, Recovery: 15 * time.Second},
 			Deduplicates: true,
-			Timeout:      150 * time.Millisecond,
+			Timeout:      200 * time.Millisecond,
 			Settings: []targets.Setting{
 				{Name: "lease", Default: workload.DefaultLease.String(), Summary: "how long a session lasts without a renewal"},
 				{Name: "fencing", Default: "true", Values: []string{"true", "false"}, Summary: "whether a counter refuses a token older than one it has seen"},
