@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/protocol"
 	"github.com/nemesis/nemesis/targets/machine"
 )
 
@@ -17,6 +18,8 @@ const (
 	// patience is how long a proposer goes on after a client last asked. Without
 	// a limit, a node that is cut off would pile up work for as long as that lasts.
 	patience = time.Second
+	// maxAttempts is the backlog at which it refuses more work, so that retries cannot swamp a slow cluster.
+	maxAttempts = 32
 )
 
 type proposer struct {
@@ -66,6 +69,10 @@ func newProposer(c machine.Config) *proposer {
 func (p *proposer) propose(s *machine.Step, instance int64, r machine.Request, floor ballot) {
 	if a := p.attempts[instance]; a != nil {
 		a.clients, a.asked = append(a.clients, r), s.Now
+		return
+	}
+	if len(p.attempts) >= maxAttempts {
+		s.Error(r, protocol.Unavailable, "too many instances are undecided")
 		return
 	}
 	p.attempts[instance] = &attempt{clients: []machine.Request{r}, asked: s.Now}

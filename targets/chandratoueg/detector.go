@@ -19,6 +19,9 @@ const (
 type detector struct {
 	peers   []string
 	watches map[string]*watch
+	// beaten is the time of the last heartbeat sent, and excused says that it was too late to judge the peers.
+	beaten  time.Duration
+	excused bool
 }
 
 type watch struct {
@@ -41,6 +44,13 @@ func (d *detector) start(s *machine.Step) {
 func (d *detector) beat(s *machine.Step) (news bool) {
 	s.Send(heartbeat{}, d.peers...)
 	s.SetTimer(heartbeatTimer, heartbeatEvery)
+	// A node that did not get to run has not read its input yet, so the silence may be its own.
+	late := s.Now-d.beaten > 2*heartbeatEvery
+	if d.beaten = s.Now; late && !d.excused {
+		d.excused = true
+		return false
+	}
+	d.excused = false
 	for _, w := range d.watches {
 		if !w.suspected && s.Now-w.heard > w.timeout {
 			w.suspected, news = true, true

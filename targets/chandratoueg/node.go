@@ -16,11 +16,16 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/protocol"
 	"github.com/nemesis/nemesis/targets/machine"
 )
 
 // The wait before a node repeats itself doubles from the first to the last, so that a slow cluster is not swamped.
 const firstRepeat, lastRepeat = 40 * time.Millisecond, 640 * time.Millisecond
+
+// maxOpen is the backlog at which a node refuses to begin more instances. Each open one
+// sends messages until it is decided, so without a limit a slow cluster only gets slower.
+const maxOpen = 32
 
 type node struct {
 	machine.Config
@@ -108,6 +113,10 @@ func (n *node) Request(s *machine.Step, r machine.Request) {
 		return
 	}
 	known := n.open[id] != nil
+	if !known && len(n.open) >= maxOpen {
+		s.Error(r, protocol.Unavailable, "too many instances are undecided")
+		return
+	}
 	in := n.join(s, heading{id, 1}, r.Body.Value)
 	in.clients = append(in.clients, r)
 	if !known {
@@ -135,9 +144,11 @@ func (n *node) join(s *machine.Step, h heading, value history.Value) *instance {
 }
 
 func (n *node) Receive(s *machine.Step, from string, body machine.Body) {
-	switch m := body.(type) {
-	case heartbeat:
+	// Any message is a sign of life: under load a heartbeat waits behind the others.
+	if from != n.Self {
 		n.detector.heard(s, from)
+	}
+	switch m := body.(type) {
 	case invite:
 		// A decided node keeps answering, since its Decide may have been lost.
 		if n.join(s, m.heading, m.Value) == nil {

@@ -26,8 +26,8 @@ func (n *node) sendEstimate(s *machine.Step, in *instance) {
 
 // consider is phase 3 when the proposal comes: adopt it, ack, and go on to the next round.
 func (n *node) consider(s *machine.Step, in *instance, from string, p proposal) {
-	switch {
-	case p.Round == in.Round:
+	switch p.Round {
+	case in.Round:
 		in.state = n.adopt(in.state, p.Value)
 		s.Send(ack(p.heading), from)
 		if from == n.Self {
@@ -35,7 +35,7 @@ func (n *node) consider(s *machine.Step, in *instance, from string, p proposal) 
 		} else {
 			n.enter(s, in, in.Round+1)
 		}
-	case p.Round == in.Timestamp:
+	case in.Timestamp:
 		s.Send(ack(p.heading), from)
 	default:
 		// A later coordinator may already have this node's estimate, which an ack now would make a lie.
