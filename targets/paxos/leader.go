@@ -138,7 +138,7 @@ func (r *Replica) remind(s *machine.Step) {
 	l.reads = slices.DeleteFunc(l.reads, func(q read) bool { return q.refuseIfOverdue(s) })
 	r.beat(s)
 	for i := range l.open {
-		if slot := &l.open[i]; !r.isQuorum(slot.accepts) && s.Now-slot.sent >= tick {
+		if slot := &l.open[i]; !r.isQuorum(slot.accepts) && s.Now-slot.sent >= r.tick() {
 			slot.sent = s.Now
 			r.ask(s, accept{proposal: slot.proposal, Chosen: r.applied()}, slot.accepts)
 		}

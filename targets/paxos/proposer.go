@@ -17,7 +17,8 @@ type candidacy struct {
 // putOffElection draws a new wait, so that rivals seldom stand together. The
 // wait grows with each defeat, so that a slow machine still finishes an election.
 func (r *Replica) putOffElection(s *machine.Step) {
-	r.electionAt = s.Now + silence + time.Duration(s.Rand.Int64N(int64(silence)<<min(r.defeats, 3)))
+	silence := 3 * r.tick()
+	r.electionAt = s.Now + silence + time.Duration(s.Rand.Int64N(int64(silence)<<min(r.defeats, 5)))
 }
 
 // stand starts phase 1. The node first promises the ballot itself, and that is

@@ -15,15 +15,15 @@ import (
 	"github.com/nemesis/nemesis/targets/machine"
 )
 
-// Only progress depends on these times. Safety holds with any.
-const (
-	// tick is the time between heartbeats, and between copies of a message that has no answer.
-	tick = 15 * time.Millisecond
-	// silence is the least that a node waits for a leader before it stands itself.
-	silence = 3 * tick
-	// patience is how long a request may wait for a leader or a slot before it is refused.
-	patience = 10 * tick
-)
+// patience is how long a request may wait for a leader or a slot before it is refused.
+const patience = 150 * time.Millisecond
+
+// tick is the time between heartbeats, and between copies of a message that has
+// no answer. It grows with the cluster, which would otherwise drown in its own
+// elections on a small machine. Only progress depends on it: safety holds with any.
+func (r *Replica) tick() time.Duration {
+	return 3 * time.Millisecond * time.Duration(max(5, len(r.Nodes)))
+}
 
 const tickTimer = "tick"
 
@@ -108,7 +108,7 @@ func (r *Replica) Start(s *machine.Step, saved []machine.Body) {
 	}
 	s.Logf("started with ballot %d promised, a snapshot of %d slots and %d applied after it", r.promised, r.snapshot.Applied, len(r.log))
 	r.putOffElection(s)
-	s.SetTimer(tickTimer, tick)
+	s.SetTimer(tickTimer, r.tick())
 }
 
 // Receive hands a message to its role.
@@ -139,7 +139,7 @@ func (r *Replica) Receive(s *machine.Step, from string, body machine.Body) {
 
 // Timer is the tick: heartbeats, elections, and another copy of whatever has no answer yet.
 func (r *Replica) Timer(s *machine.Step, _ string) {
-	s.SetTimer(tickTimer, tick)
+	s.SetTimer(tickTimer, r.tick())
 	r.waiting = refuseOverdue(s, r.waiting)
 	switch {
 	case r.reign != nil:
