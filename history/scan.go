@@ -60,7 +60,7 @@ func ParseValue(text string) (Value, error) {
 		if err = s.value(0); err != nil {
 			continue
 		}
-		if _, end := s.next(); end != nil {
+		if _, end := s.next(); errors.Is(end, errShort) {
 			return Value(s.out), nil
 		}
 		err = s.unexpected("the end of the value")

@@ -64,8 +64,11 @@ func TestAgreesWithPorcupineAtEachStepOfShrinking(t *testing.T) {
 		}
 		s := shrinker{ops: reg.ops, settled: f.ops, unneeded: reg.unneeded, budget: unlimited()}
 		s.judge = func(ops []op, b *budget) verdict.Verdict {
-			got, want := reg.judgeFast(ops, b), reg.judgeOps(ops, b)
-			if got != want {
+			// A window with many timeouts is beyond porcupine.
+			small := unlimited()
+			small.memory = 1 << 20
+			got, want := reg.judgeFast(ops, b), reg.judgeOps(ops, small)
+			if got != want && want != verdict.Inconclusive {
 				t.Fatalf("seed %d: got %v, and porcupine %v: %+v", seed, got, want, ops)
 			}
 			return got
