@@ -101,7 +101,7 @@ func (o *Options) OpenBin(path string, args []string) (err error) {
 	if o.Target, err = maelstrom.New(path, args); err != nil {
 		return err
 	}
-	path, err = filepath.Abs(path)
+	path, args, err = maelstrom.Resolve(path, args)
 	o.source, o.targetFile = reports.Source{Bin: path, Args: args}, nil
 	return err
 }

@@ -16,6 +16,12 @@ type program struct {
 	needsHost bool
 }
 
+// Resolve returns the command line that New would run, with paths that hold from any folder.
+func Resolve(path string, args []string) (string, []string, error) {
+	p, err := inspect(path, args)
+	return p.path, p.args, err
+}
+
 func inspect(path string, args []string) (program, error) {
 	// "--bin node" means the file here if there is one, as it does in Maelstrom.
 	if info, err := os.Stat(path); err == nil && !info.IsDir() && filepath.Base(path) == path {

@@ -137,8 +137,12 @@ func TestPythonExamples(t *testing.T) {
 		}
 		o := options(t, "python3", filepath.Join(dir, "node.py"))
 		o.Runtime = "auto"
-		if result := harnesstest.Run(t, o); result.Runtime != "local" {
+		result := harnesstest.Run(t, o)
+		if result.Runtime != "local" {
 			t.Errorf("a script ran on %s", result.Runtime)
+		}
+		if _, err := harness.Replay(result.Dir, harness.Options{}); err != nil {
+			t.Errorf("a program from PATH cannot be replayed: %v", err)
 		}
 	})
 }
