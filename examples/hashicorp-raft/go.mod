@@ -1,6 +1,8 @@
 module github.com/nemesis/nemesis/examples/hashicorp-raft
 
-go 1.26.8
+go 1.26.0
+
+replace github.com/nemesis/nemesis => ../..
 
 require (
 	github.com/hashicorp/raft v1.7.2
@@ -91,5 +93,3 @@ require (
 	golang.org/x/term v0.47.0 // indirect
 	golang.org/x/text v0.43.0 // indirect
 )
-
-replace github.com/nemesis/nemesis => ../..
