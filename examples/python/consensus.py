@@ -3,7 +3,7 @@
 
     nemesis test -w consensus --bin examples/python/consensus.py
 
-It keeps nothing on disk. Add --faults kill to see why Paxos must.
+It keeps nothing on disk. Add --faults kill --set scale=300ms to see why Paxos must.
 """
 
 import json
