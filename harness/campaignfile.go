@@ -29,6 +29,9 @@ func ReadCampaign(path string) (Campaign, error) {
 	if err != nil {
 		return Campaign{}, err
 	}
+	if doc.Has(&file.Runs) && file.Runs < 1 {
+		doc.Refuse(&file.Runs, `"runs" must be 1 or more`)
+	}
 	if len(file.Targets) == 0 {
 		doc.Refuse(&file.Targets, "a campaign needs at least one target")
 	}

@@ -100,18 +100,26 @@ func ReadSchedule(path string) (*Schedule, error) {
 	return &s, nil
 }
 
+const timeHint = ` (times are text, such as "250ms")`
+
+var hints = map[string]string{
+	"start": timeHint, "duration": timeHint, "delay": timeHint, "time-limit": timeHint,
+	"nodes": ` (a schedule has a whole number of them, and a fault a list such as ["n0"])`,
+}
+
 // decodeStrictly refuses unknown keys, and returns about where it failed.
 func decodeStrictly[T any](text []byte, into *T) (offset int64, err error) {
 	dec := json.NewDecoder(bytes.NewReader(text))
 	dec.DisallowUnknownFields()
 	if err = dec.Decode(into); err == nil {
-		return 0, nil
+		return checkWrittenKeys(text)
 	}
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
 		if wrong.Field == "" {
 			return wrong.Offset, fmt.Errorf("expected an object, not a JSON %s", wrong.Value)
 		}
-		return wrong.Offset, fmt.Errorf(`%q cannot be a JSON %s (times are text, such as "250ms")`, strings.TrimPrefix(wrong.Field, "Schedule."), wrong.Value)
+		key := strings.TrimPrefix(wrong.Field, "Schedule.")
+		return wrong.Offset, fmt.Errorf("%q cannot be a JSON %s%s", key, wrong.Value, hints[key])
 	}
 	if key, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
 		return int64(max(0, bytes.Index(text, []byte(key)))), fmt.Errorf("unknown key %s", key)

@@ -48,6 +48,11 @@ func TestMistakesInAScheduleNameTheirLine(t *testing.T) {
 		`{"kind": "kill", "start": "1s", "aim": "one"}`:                           `s.json:3: a fault needs a "duration"`,
 		`{"kind": "kill", "start": "11s", "duration": "1s", "aim": "one"}`:        `s.json:3: the fault starts at 11s, after the time limit`,
 		`{"kind": "packet-delay", "start": "1s", "duration": "1s", "aim": "one"}`: `s.json:3: packet-delay needs a "delay"`,
+		`{"duration": "1s", "aim": "one"}`:                                        `s.json:3: a fault needs a "kind"`,
+		`{"kind": "kill", "duration": "1s", "Duration": "2s", "aim": "one"}`:      `s.json:3: "duration" is given twice`,
+		`{"kind": "partition", "duration": "1s", "aim": "one", "to": ["n1"]}`:     `s.json:3: partition takes no "to"`,
+		`{"kind": "kill", "duration": "1s", "aim": "one", "type": "accept"}`:      `s.json:3: kill takes no "type"`,
+		`{"kind": "packet-loss", "duration": "1s", "aim": "one", "share": 0.0}`:   `s.json:3: a "share" of 0`,
 		`{"kind" "kill"}`: `s.json:3: not JSON`,
 	} {
 		_, err := readText(t, "{\"faults\": [\n"+good+",\n"+fault+"\n]}")
@@ -56,10 +61,11 @@ func TestMistakesInAScheduleNameTheirLine(t *testing.T) {
 		}
 	}
 	for text, want := range map[string]string{
-		`{"format": 2, "other": 1}`: "upgrade nemesis",
-		`{"format": 1}`:             `needs a list of "faults"`,
-		`[]`:                        "expected an object",
-		strings.Repeat("[", 1<<20):  "exceeded max depth",
+		`{"format": 2, "other": 1}`:    "upgrade nemesis",
+		`{"format": 1}`:                `needs a list of "faults"`,
+		`{"faults": [], "faults": []}`: `"faults" is given twice`,
+		`[]`:                           "expected an object",
+		strings.Repeat("[", 1<<20):     "exceeded max depth",
 	} {
 		if _, err := readText(t, text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.30s: got %v, want %s", text, err, want)

@@ -28,6 +28,8 @@ func (f Fault) validate(nodes []string, kinds []Kind, length time.Duration) erro
 	strangers := without(slices.Concat(f.Nodes, f.To), nodes)
 	shaped := f.Kind.cuts() && (f.Shape == Halves || f.Shape == Bridge || f.Shape == Ring)
 	switch {
+	case f.Kind == "":
+		return errors.New(`a fault needs a "kind"`)
 	case !slices.Contains(kinds, f.Kind):
 		return unknown("fault", f.Kind, kinds)
 	case f.Aim != "" && !slices.Contains(aims, f.Aim):
@@ -55,7 +57,7 @@ func (f Fault) validate(nodes []string, kinds []Kind, length time.Duration) erro
 	case time.Duration(f.Start) >= length:
 		return fmt.Errorf("the fault starts at %s, after the time limit of %s", f.Start, length)
 	}
-	return nil
+	return f.checkKeysApply()
 }
 
 func unknown[T ~string](what string, got T, valid []T) error {
