@@ -31,24 +31,24 @@ var smallValues = []history.Value{"0", "1", "2"}
 // The round-based workloads.
 var (
 	ByzantineAgreement = Rounds{
-		name: "byzantine-agreement", summary: "Nodes with one bit each agree on one, in lock-step rounds",
+		name: "byzantine-agreement", summary: "nodes with one bit each agree on one, in lock-step rounds",
 		F: protocol.Agree, Values: []history.Value{"0", "1"}, led: true, judge: consensus.LockStep.Agreement,
 	}
 	Generals = Rounds{
-		name: "generals", summary: "A commander orders an attack or a retreat, in lock-step rounds",
+		name: "generals", summary: "a commander orders an attack or a retreat, in lock-step rounds",
 		F: protocol.Order, Values: []history.Value{protocol.Attack, protocol.Retreat},
 		led: true, leaderOnly: true, judge: consensus.LockStep.Generals,
 	}
 	TRB = Rounds{
-		name: "trb", summary: "All deliver a sender's value, or all call it faulty, in lock-step rounds",
+		name: "trb", summary: "all deliver a sender's value, or all call it faulty, in lock-step rounds",
 		F: protocol.Broadcast, led: true, leaderOnly: true, judge: consensus.LockStep.Broadcast,
 	}
 	InteractiveConsistency = Rounds{
-		name: "interactive-consistency", summary: "Nodes agree on the vector of their values, in lock-step rounds",
+		name: "interactive-consistency", summary: "nodes agree on the vector of their values, in lock-step rounds",
 		F: protocol.Exchange, Values: smallValues, judge: consensus.LockStep.InteractiveConsistency,
 	}
 	WeakIC = Rounds{
-		name: "weak-ic", summary: "Nodes exchange values under a coordinator, in rounds that may be late",
+		name: "weak-ic", summary: "nodes exchange values under a coordinator, in rounds that may be late",
 		F: protocol.WeakExchange, Values: smallValues, led: true, judge: consensus.LockStep.WeakConsistency,
 	}
 )

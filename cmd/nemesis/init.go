@@ -20,9 +20,12 @@ func initCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init [FILE.yaml]",
 		Short: "Write a target file to start from",
-		Long: `Init writes a commented target file, target.yaml by default, and beside it
+		Long: `Write a commented target file, target.yaml by default, and beside it
 ` + schemaFile + `, from which editors complete and check its keys.
-It overwrites nothing.`,
+Nothing is overwritten.`,
+		Example: `  nemesis init
+  nemesis init mystore/target.yaml
+  nemesis init --schema`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			schema, err := file.Schema()

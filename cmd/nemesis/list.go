@@ -45,7 +45,7 @@ func listCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "list [TARGET]",
 		Short: "List the targets, workloads, faults and planted bugs",
-		Long:  "List the targets, workloads, faults and planted bugs, or show one target with its fault model and settings.",
+		Long:  "List the targets, workloads, faults and planted bugs, or show one target with\nits fault model and settings.",
 		Example: `  nemesis list
   nemesis list chubby
   nemesis list --json`,

@@ -13,7 +13,7 @@ import (
 // Target returns the generals target.
 func Target() reference.Target {
 	return rounds.Spec{
-		Name: "generals", Summary: "The Byzantine generals with oral messages, OM(m), for n > 3m",
+		Name: "generals", Summary: "the Byzantine generals with oral messages, OM(m), for n > 3f",
 		Nodes: 4, Sizes: []int{4, 5, 7},
 		Workload: workload.Generals, Bugs: bugs,
 		New:       func(in rounds.Instance) rounds.Process { return NewOral(in, readOrder) },

@@ -3,7 +3,7 @@ package ic
 import "github.com/nemesis/nemesis/targets/rounds"
 
 var bugs = []rounds.Bug{{
-	Name: "shallow", Summary: "Each run of OM is one level short",
+	Name: "shallow", Summary: "each run of OM is one level short",
 	New: func(in rounds.Instance) rounds.Process {
 		in.Faulty = max(0, in.Faulty-1)
 		return newProcess(in)

@@ -4,7 +4,7 @@ import "github.com/nemesis/nemesis/targets/rounds"
 
 var bugs = []rounds.Bug{
 	{
-		Name: "few-phases", Summary: "There are f phases, so every king may be a traitor",
+		Name: "few-phases", Summary: "there are f phases, so every king may be a traitor",
 		New: func(in rounds.Instance) rounds.Process {
 			p := newProcess(in)
 			p.phases = max(1, in.Faulty)
@@ -12,7 +12,7 @@ var bugs = []rounds.Bug{
 		},
 	},
 	{
-		Name: "low-threshold", Summary: "A bare majority is enough to ignore the king",
+		Name: "low-threshold", Summary: "a bare majority is enough to ignore the king",
 		New: func(in rounds.Instance) rounds.Process {
 			p := newProcess(in)
 			p.overwhelming = func(count int) bool { return 2*count > len(in.Nodes) }
@@ -20,7 +20,7 @@ var bugs = []rounds.Bug{
 		},
 	},
 	{
-		Name: "king-preference", Summary: "The king sends its own preference, not the majority that it saw",
+		Name: "king-preference", Summary: "the king sends its own preference, not the majority that it saw",
 		New: func(in rounds.Instance) rounds.Process { return selfishKing{newProcess(in)} },
 	},
 }

@@ -50,7 +50,7 @@ func (s Spec) Target() reference.Target {
 			Rate: 80, Concurrency: 6, Timeout: time.Second,
 			Settings: []targets.Setting{{
 				Name: workload.RoundSetting, Default: workload.DefaultRound.String(),
-				Summary: "The length of a round. On a busy machine it grows by itself, to at most five times this",
+				Summary: "the length of a round; on a busy machine it grows by itself, to at most five times this",
 			}},
 		},
 		Algorithm: algorithm(s.Workload.F, s.New, s.Bugs),

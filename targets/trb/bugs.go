@@ -3,7 +3,7 @@ package trb
 import "github.com/nemesis/nemesis/targets/rounds"
 
 var bugs = []rounds.Bug{{
-	Name: "short-round", Summary: "Nodes deliver after f rounds, when a crash in each can still split them",
+	Name: "short-round", Summary: "nodes deliver after f rounds, when a crash in each can still split them",
 	New: func(in rounds.Instance) rounds.Process { return hasty{newProcess(in)} },
 }}
 

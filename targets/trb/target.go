@@ -11,7 +11,7 @@ import (
 // Target returns the trb target.
 func Target() reference.Target {
 	return rounds.Spec{
-		Name: "trb", Summary: "Terminating reliable broadcast, for any number of crashes",
+		Name: "trb", Summary: "terminating reliable broadcast, for any number of crashes",
 		Nodes: 4, Sizes: []int{3, 4},
 		Workload: workload.TRB, New: newProcess, Bugs: bugs,
 		Survives: rounds.Crashes(),

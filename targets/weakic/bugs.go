@@ -4,7 +4,7 @@ import "github.com/nemesis/nemesis/targets/rounds"
 
 var bugs = []rounds.Bug{
 	{
-		Name: "trust-coordinator", Summary: "A node keeps an entry that only f vectors share, which may all be traitors'",
+		Name: "trust-coordinator", Summary: "a node keeps an entry that only f vectors share, which may all be traitors'",
 		New: func(in rounds.Instance) rounds.Process {
 			p := newProcess(in)
 			p.toKeep = in.Faulty
@@ -12,7 +12,7 @@ var bugs = []rounds.Bug{
 		},
 	},
 	{
-		Name: "weak-sieve", Summary: "The coordinator proposes an entry that f+1 vectors share, not 2f+1",
+		Name: "weak-sieve", Summary: "the coordinator proposes an entry that f+1 vectors share, not 2f+1",
 		New: func(in rounds.Instance) rounds.Process {
 			p := newProcess(in)
 			p.toPropose = in.Faulty + 1

@@ -15,7 +15,7 @@ import (
 func Target() reference.Target {
 	values := workload.WeakIC.Values
 	return rounds.Spec{
-		Name: "weak-ic", Summary: "Weak interactive consistency, which stays safe when rounds are late, for n > 3f",
+		Name: "weak-ic", Summary: "weak interactive consistency, which stays safe when rounds are late, for n > 3f",
 		Nodes: 4, Sizes: []int{4, 5},
 		Workload: workload.WeakIC, Bugs: bugs,
 		New:      func(in rounds.Instance) rounds.Process { return newProcess(in) },
