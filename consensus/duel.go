@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -43,7 +44,7 @@ func Duel(h *history.History) verdict.Check {
 		ending = "once the fault was lifted"
 	}
 	c := held(duelCheck, "From %s %s outbid each other over instance %s for %d rounds, and nothing was decided until %s, %s.",
-		seconds(began), inWords(rivals), brief(longest.Instance), longest.Rounds, seconds(longest.at), ending)
+		seconds(began), prose.List(rivals), brief(longest.Instance), longest.Rounds, seconds(longest.at), ending)
 	c.Figures = []verdict.Figure{
 		{Name: "rounds in the duel", Value: float64(longest.Rounds), Bound: "unbounded, by the FLP result"},
 		{Name: "seconds undecided", Value: math.Round((longest.at-began).Seconds()*1000) / 1000},

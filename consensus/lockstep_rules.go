@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -95,7 +96,7 @@ func (in *roundInstance) circumstances() string {
 		if len(nodes) == 1 {
 			parts = append(parts, nodes[0]+one)
 		} else if len(nodes) > 1 {
-			parts = append(parts, inWords(nodes)+many)
+			parts = append(parts, prose.List(nodes)+many)
 		}
 	}
 	were(in.traitors, " was a traitor", " were traitors")
@@ -106,7 +107,7 @@ func (in *roundInstance) circumstances() string {
 	if len(parts) == 0 {
 		return ""
 	}
-	return "; " + inWords(parts)
+	return "; " + prose.List(parts)
 }
 
 // disagreement finds two answers that differ in one respect.

@@ -3,7 +3,6 @@ package consensus
 import (
 	"fmt"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
@@ -48,14 +47,6 @@ func plural(n int, noun string) string {
 		noun += "s"
 	}
 	return strconv.Itoa(n) + " " + noun
-}
-
-// inWords writes "n0, n1 and n2".
-func inWords(items []string) string {
-	if len(items) < 2 {
-		return strings.Join(items, "")
-	}
-	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
 // brief cuts a value to a length that fits in a sentence.

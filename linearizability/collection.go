@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 )
 
 // collection is what lists and sets of unique elements share: their reads force
@@ -80,7 +81,7 @@ func cutRead(output history.Value, keep []history.Value) (_ history.Value, label
 			lacks = append(lacks, brief(element))
 		}
 	}
-	label = "read " + count(size, "element")
+	label = "read " + prose.Count(size, "element")
 	if len(has) > 0 {
 		label += ", with " + strings.Join(has[:min(len(has), 3)], " then ")
 	}
@@ -88,7 +89,7 @@ func cutRead(output history.Value, keep []history.Value) (_ history.Value, label
 		lacks = append(lacks[:3], "more")
 	}
 	if len(lacks) > 0 {
-		label += ", without " + inWords(lacks)
+		label += ", without " + prose.List(lacks)
 	}
 	return history.Value("[" + strings.Join(kept, ",") + "]"), label
 }

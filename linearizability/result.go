@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -28,9 +29,9 @@ func (j *judge) result() verdict.Check {
 		c.Verdict = verdict.Valid
 		keys := ""
 		if j.keys > 1 {
-			keys = " on " + count(j.keys, "key")
+			keys = " on " + prose.Count(j.keys, "key")
 		}
-		c.Summary = fmt.Sprintf("One order that respects real time explains the %s%s.", count(j.operations, "operation"), keys)
+		c.Summary = fmt.Sprintf("One order that respects real time explains the %s%s.", prose.Count(j.operations, "operation"), keys)
 	}
 	if j.Model == Set && c.Verdict != verdict.Inconclusive {
 		c.Figures = append(c.Figures, verdict.Figure{Name: "lost writes", Value: float64(j.lost)})
@@ -61,7 +62,7 @@ func (j *judge) undecided() string {
 		names = append(names, cmp.Or(a.base().subject, "the history"))
 	}
 	if more := len(j.pending) - len(names); more > 0 {
-		names = append(names, count(more, "other key"))
+		names = append(names, prose.Count(more, "other key"))
 	}
 	why := fmt.Sprintf("the time budget of %v ran out", j.Time)
 	if j.ctx.Err() != nil {
@@ -69,9 +70,9 @@ func (j *judge) undecided() string {
 	} else if !slices.ContainsFunc(j.pending, func(a *attempt) bool { return a.limit != outOfMemory }) {
 		why = fmt.Sprintf("the memory budget of %.4g MiB ran out", float64(j.Memory)/(1<<20))
 	}
-	text := why + " with no verdict on " + inWords(names)
+	text := why + " with no verdict on " + prose.List(names)
 	if rest := j.keys - len(j.pending); rest > 0 {
-		text += "; " + count(rest, "other key") + " passed"
+		text += "; " + prose.Count(rest, "other key") + " passed"
 	}
 	return sentence(text)
 }
@@ -110,13 +111,13 @@ func (j *judge) explain(c *verdict.Check) error {
 	c.Evidence = w.evidence(page)
 	c.Figures = append(c.Figures, verdict.Figure{Name: "operations in the witness", Value: float64(len(w.ops))})
 	if len(w.ops) > maxMarks {
-		c.Notes = append(c.Notes, fmt.Sprintf("The witness has %s. The %d nearest to the failure are shown.", count(len(w.ops), "operation"), maxMarks))
+		c.Notes = append(c.Notes, fmt.Sprintf("The witness has %s. The %d nearest to the failure are shown.", prose.Count(len(w.ops), "operation"), maxMarks))
 	}
 	if confirmed != verdict.Violation && !a.porcupine {
 		c.Notes = append(c.Notes, "Porcupine did not confirm the witness within its budget. The violation rests on the fast procedure alone.")
 	}
 	if j.broken > 1 {
-		c.Notes = append(c.Notes, fmt.Sprintf("At least %d of the %s have a violation. This is the earliest found.", j.broken, count(j.keys, "key")))
+		c.Notes = append(c.Notes, fmt.Sprintf("At least %d of the %s have a violation. This is the earliest found.", j.broken, prose.Count(j.keys, "key")))
 	}
 	if initial, ok := j.betterInitial(); ok {
 		c.Notes = append(c.Notes, fmt.Sprintf("The history is valid if registers start at %s. If they do, pass --initial %[1]s.", brief(initial)))

@@ -8,6 +8,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -205,10 +206,10 @@ func (s *set) lostWitness(last op, lost []op, acknowledged int) *witness {
 	if len(lost) > 1 {
 		which, were = fmt.Sprintf("them, from %s to %s%s", which, s.noun(lost[len(lost)-1]), s.at(final, final.Return)), "were"
 	}
-	w.summary = fmt.Sprintf("%s of %s %s lost: %s without %s", thousands(len(lost)), count(acknowledged, "acknowledged write"), were, c.reading(last), which)
+	w.summary = fmt.Sprintf("%s of %s %s lost: %s without %s", prose.Number(len(lost)), prose.Count(acknowledged, "acknowledged write"), were, c.reading(last), which)
 	for _, o := range sample {
 		w.blame(o, "acknowledged, then lost")
 	}
-	w.blame(last, "lacks "+count(len(lost), "acknowledged write"))
+	w.blame(last, "lacks "+prose.Count(len(lost), "acknowledged write"))
 	return w
 }

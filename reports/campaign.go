@@ -3,6 +3,7 @@ package reports
 import (
 	"fmt"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -66,7 +67,7 @@ type Shrunk struct {
 }
 
 func (s Shrunk) String() string {
-	return fmt.Sprintf("shrunk to %s, which %s", count(s.Faults, "fault"), s.Reproduced)
+	return fmt.Sprintf("shrunk to %s, which %s", prose.Count(s.Faults, "fault"), s.Reproduced)
 }
 
 // Brief returns what a campaign keeps of a run. The caller sets Index and Dir.

@@ -3,6 +3,7 @@ package reports
 import (
 	"slices"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -72,7 +73,7 @@ func saveCampaignPage(dir string, c Campaign) error {
 	for _, run := range runs {
 		ops, faults = ops+run.Ops.OK, faults+run.Faults.Confirmed
 	}
-	p.Sentence = count(len(runs), "run") + " of " + count(len(c.Entries), "target") + ", with " + count(faults, "confirmed fault") +
-		" and " + count(ops, "successful operation") + ": " + tallyOf(runs).String() + "."
+	p.Sentence = prose.Count(len(runs), "run") + " of " + prose.Count(len(c.Entries), "target") + ", with " + prose.Count(faults, "confirmed fault") +
+		" and " + prose.Count(ops, "successful operation") + ": " + tallyOf(runs).String() + "."
 	return savePage(dir, "campaign.html", p)
 }

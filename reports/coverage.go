@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 )
 
 // coverage is how hard a run tried, which is what makes a pass count.
@@ -48,16 +49,16 @@ func cover(r Result, h *history.History) coverage {
 	c.Kinds = c.Kinds[:min(len(c.Kinds), 20)]
 
 	if len(h.Ops) > 0 {
-		c.Tiles = append(c.Tiles, tile{number(r.Ops.OK), "operations succeeded"})
+		c.Tiles = append(c.Tiles, tile{prose.Number(r.Ops.OK), "operations succeeded"})
 	}
 	if c.Faults.Injected > 0 {
 		if len(h.Ops) > 0 {
-			c.Tiles = append(c.Tiles, tile{number(c.During), "of them during faults"})
+			c.Tiles = append(c.Tiles, tile{prose.Number(c.During), "of them during faults"})
 		}
-		c.Tiles = append(c.Tiles, tile{number(c.Faults.Confirmed), "faults confirmed"})
+		c.Tiles = append(c.Tiles, tile{prose.Number(c.Faults.Confirmed), "faults confirmed"})
 	}
 	if changes, known := leaderChanges(r, h); known {
-		c.Tiles = append(c.Tiles, tile{number(changes), "leader changes"})
+		c.Tiles = append(c.Tiles, tile{prose.Number(changes), "leader changes"})
 	}
 	for _, check := range r.Checks {
 		for _, f := range check.Figures {
@@ -73,11 +74,11 @@ func cover(r Result, h *history.History) coverage {
 
 // sentence says what a valid result rests on.
 func (c coverage) sentence(r Result) string {
-	succeeded := count(r.Ops.OK, "operation") + " succeeded"
+	succeeded := prose.Count(r.Ops.OK, "operation") + " succeeded"
 	switch {
 	case c.Faults.Confirmed > 0:
 		return fmt.Sprintf("No violation showed under %s. %s, %s of them while a fault was in force.",
-			count(c.Faults.Confirmed, "confirmed fault"), succeeded, number(c.During))
+			prose.Count(c.Faults.Confirmed, "confirmed fault"), succeeded, prose.Number(c.During))
 	case r.RunInfo != nil:
 		return "No violation showed, and " + succeeded + ". No fault took effect, so this says nothing of how the target copes with one."
 	}
@@ -163,7 +164,7 @@ func groupErrors(ops []history.Op) []errorGroup {
 	for _, g := range sorted[most+1:] {
 		rest = rest.plus(g)
 	}
-	rest.Text = "(" + count(len(sorted)-most, "other error") + ")"
+	rest.Text = "(" + prose.Count(len(sorted)-most, "other error") + ")"
 	return append(sorted[:most], rest)
 }
 

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+
+	"github.com/nemesis/nemesis/internal/prose"
 )
 
 // markdown is a campaign's summary, for the page of a CI job.
@@ -31,7 +33,7 @@ func markdown(c Campaign) []byte {
 		}
 		for _, g := range groups {
 			run := g.Example
-			fmt.Fprintf(&out, "- **%s** in %s. Seed %d: %s", literal(g.Title()), count(len(g.Runs), "run"), run.Seed, literal(clip(run.Summary, 600)))
+			fmt.Fprintf(&out, "- **%s** in %s. Seed %d: %s", literal(g.Title()), prose.Count(len(g.Runs), "run"), run.Seed, literal(clip(run.Summary, 600)))
 			if run.Dir != "" {
 				fmt.Fprintf(&out, " ([report](%s))", pageLink(run.Dir))
 			}

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -61,10 +62,10 @@ func (t tally) String() string {
 			parts = append(parts, text)
 		}
 	}
-	add(t.Violation, count(t.Violation, "violation"))
-	add(t.Error, count(t.Error, "error"))
-	add(t.Inconclusive, number(t.Inconclusive)+" inconclusive")
-	add(t.Valid, number(t.Valid)+" valid")
+	add(t.Violation, prose.Count(t.Violation, "violation"))
+	add(t.Error, prose.Count(t.Error, "error"))
+	add(t.Inconclusive, prose.Number(t.Inconclusive)+" inconclusive")
+	add(t.Valid, prose.Number(t.Valid)+" valid")
 	return cmp.Or(strings.Join(parts, ", "), "no runs")
 }
 
@@ -82,7 +83,7 @@ func (e Entry) outcome() string {
 
 // gist says what gave an entry its verdict.
 func (e Entry) gist(v verdict.Verdict) string {
-	runs := count(len(e.Runs), "run")
+	runs := prose.Count(len(e.Runs), "run")
 	groups := slices.DeleteFunc(e.groups(), func(g group) bool { return g.Example.Verdict != v })
 	switch {
 	case e.Expect == verdict.Violation && v == verdict.Valid:
@@ -90,7 +91,7 @@ func (e Entry) gist(v verdict.Verdict) string {
 	case v == verdict.Valid:
 		return "no violation in " + runs
 	case v == verdict.Violation && len(groups) == 1:
-		return fmt.Sprintf("%s in %s of %s", cmp.Or(groups[0].Example.Anomaly, "a violation"), number(len(groups[0].Runs)), runs)
+		return fmt.Sprintf("%s in %s of %s", cmp.Or(groups[0].Example.Anomaly, "a violation"), prose.Number(len(groups[0].Runs)), runs)
 	}
 	return e.outcome()
 }
@@ -184,7 +185,7 @@ func (c Campaign) headline() string {
 }
 
 func (c Campaign) setting() string {
-	text := count(len(c.runs()), "run") + " in " + elapsed(c.Seconds)
+	text := prose.Count(len(c.runs()), "run") + " in " + elapsed(c.Seconds)
 	if c.Merged == 0 || c.Seed != 0 {
 		text += fmt.Sprint(", seed ", c.Seed)
 	}

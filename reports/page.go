@@ -5,9 +5,8 @@ import (
 	"embed"
 	"html/template"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -27,25 +26,17 @@ func inline[T template.CSS | template.JS](names ...string) (T, error) {
 	return T(all), nil
 }
 
-func capital(text string) string {
-	first, size := utf8.DecodeRuneInString(text)
-	if size == 0 {
-		return ""
-	}
-	return string(unicode.ToUpper(first)) + text[size:]
-}
-
 // savePage writes HTMLFile from one of the templates.
 func savePage[T runPage | campaignPage](dir, name string, page T) error {
 	pages, err := template.New("").Funcs(template.FuncMap{
 		"styles":  inline[template.CSS],
 		"scripts": inline[template.JS],
 		"amount":  amount,
-		"capital": capital,
+		"capital": prose.Capital,
 		"clip":    func(limit int, text string) string { return clip(text, limit) },
-		"count":   count,
+		"count":   prose.Count,
 		"link":    pageLink,
-		"number":  number,
+		"number":  prose.Number,
 		"seconds": seconds,
 		"spaced":  func(name string) string { return strings.ReplaceAll(name, "-", " ") },
 		"split":   strings.Split,

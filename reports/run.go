@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/verdict"
 	"github.com/nemesis/nemesis/workload"
@@ -99,7 +100,7 @@ type OpCounts struct {
 }
 
 func (c OpCounts) String() string {
-	return fmt.Sprintf("%s ok, %s failed, %s unknown", number(c.OK), number(c.Fail), number(c.Unknown))
+	return fmt.Sprintf("%s ok, %s failed, %s unknown", prose.Number(c.OK), prose.Number(c.Fail), prose.Number(c.Unknown))
 }
 
 // FaultCounts counts the faults that were started, and those whose effect was read back.

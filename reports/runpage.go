@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -104,7 +105,7 @@ func anomaly(c verdict.Check) string {
 	if c.Anomaly == "liveness" {
 		return "Liveness: no progress in time"
 	}
-	return capital(cmp.Or(c.Anomaly, c.Name, "violation"))
+	return prose.Capital(cmp.Or(c.Anomaly, c.Name, "violation"))
 }
 
 func (p *runPage) addWitnesses(dir string, h *history.History) error {
@@ -144,9 +145,9 @@ func (p runPage) Leading() *witness {
 
 func facts(r Result) []string {
 	if r.RunInfo == nil {
-		return []string{count(r.Ops.OK+r.Ops.Fail+r.Ops.Unknown, "operation")}
+		return []string{prose.Count(r.Ops.OK+r.Ops.Fail+r.Ops.Unknown, "operation")}
 	}
-	all := []string{r.Workload, count(r.Nodes, "node"), fmt.Sprint("seed ", r.Seed), r.Runtime, elapsed(r.Seconds)}
+	all := []string{r.Workload, prose.Count(r.Nodes, "node"), fmt.Sprint("seed ", r.Seed), r.Runtime, elapsed(r.Seconds)}
 	if !r.Started.IsZero() {
 		all = append(all, r.Started.UTC().Format("2006-01-02 15:04 UTC"))
 	}

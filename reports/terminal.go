@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -59,7 +60,7 @@ func Summary(w io.Writer, r Result) {
 	t.judged(0, r.Verdict, r.Verdict.String()+":", Printable(r.title())+setting(r))
 	totals := "operations: " + r.Ops.String()
 	if r.RunInfo != nil {
-		totals += fmt.Sprintf("; faults: %s of %s confirmed", number(r.Faults.Confirmed), number(r.Faults.Injected))
+		totals += fmt.Sprintf("; faults: %s of %s confirmed", prose.Number(r.Faults.Confirmed), prose.Number(r.Faults.Injected))
 	}
 	t.line(2, totals)
 	for _, c := range r.Checks {
@@ -98,14 +99,14 @@ func Summary(w io.Writer, r Result) {
 }
 
 func (r Reproduced) String() string {
-	return fmt.Sprintf("failed again in %d of %s", r.Failed, count(r.Tries, "replay"))
+	return fmt.Sprintf("failed again in %d of %s", r.Failed, prose.Count(r.Tries, "replay"))
 }
 
 func setting(r Result) string {
 	if r.RunInfo == nil {
 		return ""
 	}
-	return fmt.Sprintf(" (%s, %s, seed %d, %s, %s)", r.Workload, count(r.Nodes, "node"), r.Seed, r.Runtime, elapsed(r.Seconds))
+	return fmt.Sprintf(" (%s, %s, seed %d, %s, %s)", r.Workload, prose.Count(r.Nodes, "node"), r.Seed, r.Runtime, elapsed(r.Seconds))
 }
 
 // details returns the lines of text that follow a check's summary.
@@ -157,7 +158,7 @@ func witnessLines(marks []verdict.Mark, untimed bool) []string {
 		lines = append(lines, strings.TrimRight(line, " \n"))
 	}
 	if len(marks) > most {
-		lines = append(lines, fmt.Sprintf("  and %s more in the report", number(len(marks)-most)))
+		lines = append(lines, fmt.Sprintf("  and %s more in the report", prose.Number(len(marks)-most)))
 	}
 	return lines
 }
@@ -171,7 +172,7 @@ func CampaignSummary(w io.Writer, c Campaign) {
 		v := c.JudgeEntry(e)
 		t.judged(2, v, symbol(v), Printable(e.Name)+": "+e.outcome())
 		for _, g := range e.groups() {
-			t.line(6, fmt.Sprintf("%s (%s, such as seed %d): %s", g.Title(), count(len(g.Runs), "run"), g.Example.Seed, g.Example.Summary))
+			t.line(6, fmt.Sprintf("%s (%s, such as seed %d): %s", g.Title(), prose.Count(len(g.Runs), "run"), g.Example.Seed, g.Example.Summary))
 			if g.Example.Dir != "" {
 				t.line(8, "run: "+filepath.Join(c.Dir, g.Example.Dir))
 			}

@@ -51,16 +51,6 @@ func clip(text string, limit int) string {
 	return text[:limit] + "…"
 }
 
-func number(n int) string { return humanize.Comma(int64(n)) }
-
-// count is "1 fault" or "2,000 faults".
-func count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return number(n) + " " + noun
-}
-
 // seconds is a moment on the history's clock.
 func seconds(t time.Duration) string { return fmt.Sprintf("%.3fs", t.Seconds()) }
 

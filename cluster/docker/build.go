@@ -2,17 +2,17 @@ package docker
 
 import (
 	"archive/tar"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"sync"
 
 	"github.com/moby/moby/client"
 	"github.com/testcontainers/testcontainers-go"
+
+	"github.com/nemesis/nemesis/internal/tail"
 )
 
 // build makes an image from the context that write produces. A failure comes with the end of the build's output.
@@ -27,15 +27,15 @@ func (e *Engine) build(ctx context.Context, ref, kind string, options client.Ima
 	options.Context, options.Tags, options.Labels = reader, []string{ref}, map[string]string{e.label(imageLabel): kind}
 	options.Remove, options.ForceRemove = true, true
 
-	var output tail
-	request := &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{BuildLogWriter: &output}}
+	output := newTail()
+	request := &testcontainers.ContainerRequest{FromDockerfile: testcontainers.FromDockerfile{BuildLogWriter: output}}
 	_, err := e.provider.BuildImage(ctx, &streamedBuild{ContainerRequest: request, options: options})
 	_ = reader.Close()
 	if writeErr := <-written; writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
 		return writeErr
 	}
 	if err != nil {
-		return output.explain(err)
+		return explain(err, output)
 	}
 	return nil
 }
@@ -85,26 +85,11 @@ func (b *streamedBuild) BuildOptions() (client.ImageBuildOptions, error) {
 	return b.options, nil
 }
 
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
+func newTail() *tail.Writer { return &tail.Writer{Keep: 4096} }
 
-func (t *tail) Write(p []byte) (int, error) {
-	const keep = 4096
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-keep):]
-	return len(p), nil
-}
-
-// explain adds the kept output to an error.
-func (t *tail) explain(err error) error {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if text := bytes.TrimSpace(t.text); len(text) > 0 {
+// explain adds the last output to an error.
+func explain(err error, output *tail.Writer) error {
+	if text := output.String(); text != "" {
 		return fmt.Errorf("%w\n%s", err, text)
 	}
 	return err

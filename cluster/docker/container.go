@@ -14,6 +14,7 @@ import (
 
 	"github.com/nemesis/nemesis/cluster"
 	"github.com/nemesis/nemesis/cluster/channel"
+	"github.com/nemesis/nemesis/internal/tail"
 )
 
 // dataMount puts the data folder in memory. A kill does not touch the page
@@ -39,7 +40,7 @@ func (c *containers) startNode(ctx context.Context, image nodeImage, name string
 	node, err := c.greet(ctx, created, stream, image, name)
 	if err != nil {
 		_ = stream.Close()
-		return nil, stream.complaints.explain(err)
+		return nil, explain(err, stream.complaints)
 	}
 	return node, nil
 }
@@ -104,7 +105,7 @@ func (c *containers) request(image nodeImage, name string) testcontainers.Contai
 type attached struct {
 	conn       net.Conn
 	stdout     *io.PipeReader
-	complaints tail // the agent's stderr
+	complaints *tail.Writer // the agent's stderr
 }
 
 func (e *Engine) attach(ctx context.Context, id string) (*attached, error) {
@@ -113,13 +114,13 @@ func (e *Engine) attach(ctx context.Context, id string) (*attached, error) {
 		return nil, err
 	}
 	reader, writer := io.Pipe()
-	a := &attached{conn: reply.Conn, stdout: reader}
+	a := &attached{conn: reply.Conn, stdout: reader, complaints: newTail()}
 	go func() {
-		_, err := stdcopy.StdCopy(writer, &a.complaints, reply.Reader)
+		_, err := stdcopy.StdCopy(writer, a.complaints, reply.Reader)
 		if err == nil {
 			err = errors.New("the container has stopped, or the Docker engine has gone")
 		}
-		writer.CloseWithError(a.complaints.explain(err))
+		writer.CloseWithError(explain(err, a.complaints))
 	}()
 	return a, nil
 }

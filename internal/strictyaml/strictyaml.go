@@ -18,11 +18,11 @@ import (
 )
 
 const (
-	// MaxBytes is the size of the largest file.
-	MaxBytes = 1 << 20
+	// maxBytes is the size of the largest file.
+	maxBytes = 1 << 20
 	// maxValues and maxExpanded bound what aliases may expand to. The Go type bounds the nesting.
 	maxValues   = 50_000
-	maxExpanded = 4 * MaxBytes
+	maxExpanded = 4 * maxBytes
 	maxErrors   = 10
 )
 
@@ -33,7 +33,7 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	return io.ReadAll(io.LimitReader(file, maxBytes+1))
 }
 
 // Document knows where each decoded value came from, and collects mistakes.
@@ -55,8 +55,8 @@ type mistake struct {
 // without omitempty or omitzero are required. A field may be a string, bool,
 // number, encoding.TextUnmarshaler, struct, slice, pointer or map by string.
 func Decode[T any](name string, content []byte, into *T) (*Document, error) {
-	if len(content) > MaxBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, MaxBytes>>20)
+	if len(content) > maxBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", name, maxBytes>>20)
 	}
 	d := &Document{name: name, lines: map[any]int{}}
 	var root *yaml.Node

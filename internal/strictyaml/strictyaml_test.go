@@ -72,7 +72,7 @@ func TestMistakes(t *testing.T) {
 		{"name:\u00a0x\non: true", "no-break spaces"},
 		{"name: x\n---\nname: y", "f.yaml:2: a second YAML document"},
 		{"name: caf\xe9\n", "save it as UTF-8"},
-		{"name: " + strings.Repeat("x", MaxBytes), "larger than the limit of 1 MiB"},
+		{"name: " + strings.Repeat("x", maxBytes), "larger than the limit of 1 MiB"},
 		{"name: " + strings.Repeat("[", 100_000), "exceeded max depth"},
 		{aliases, "past the limit of 50000 values"},
 		{merges, "past the limit of 50000 values"},

@@ -22,15 +22,6 @@ type target struct {
 	info targets.Info
 }
 
-// Load reads a target file. Paths in it count from its folder.
-func Load(path string) (targets.Target, error) {
-	content, err := Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, content, filepath.Dir(path))
-}
-
 // Read returns as much of a file as Parse needs to take it or to refuse it.
 func Read(path string) ([]byte, error) { return strictyaml.ReadFile(path) }
 

@@ -10,13 +10,13 @@ import (
 	"io"
 	"os/exec"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/nemesis/nemesis/cluster"
 	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/internal/hostprogram"
 	"github.com/nemesis/nemesis/internal/protocol"
+	"github.com/nemesis/nemesis/internal/tail"
 	"github.com/nemesis/nemesis/targets"
 	"github.com/nemesis/nemesis/workload"
 )
@@ -99,7 +99,7 @@ func (c *programClient) start(life context.Context, spec *programSpec, r *render
 		return err
 	}
 	output, pipe := io.Pipe()
-	errorOutput := &tail{}
+	errorOutput := &tail.Writer{Keep: 300}
 	cmd.Dir, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = r.target.dir, pipe, errorOutput, time.Second
 	killChildrenToo(cmd)
 	if c.input, err = cmd.StdinPipe(); err != nil {
@@ -179,25 +179,4 @@ func (c *programClient) Invoke(ctx context.Context, r workload.Request) (workloa
 		reply.Value, err = stored(string(reply.Value), c.workload)
 	}
 	return reply, err
-}
-
-// tail keeps the end of what is written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	const most = 300
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p[max(0, len(p)-most):]...)
-	t.text = t.text[max(0, len(t.text)-most):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.text))
 }

@@ -8,18 +8,18 @@ import (
 	"github.com/nemesis/nemesis/verdict"
 )
 
-// SeedsVariable names the environment variable that says how many seeds Holds runs.
-const SeedsVariable = "NEMESIS_SIM_SEEDS"
+// seedsVariable names the environment variable that says how many seeds Holds runs.
+const seedsVariable = "NEMESIS_SIM_SEEDS"
 
 // Holds runs many seeds, and fails the test if any breaks a property, or if
 // fewer than half are valid: runs in which nothing could be judged show nothing.
 func Holds(t *testing.T, c Config) {
 	t.Helper()
 	seeds := 100
-	if text := os.Getenv(SeedsVariable); text != "" {
+	if text := os.Getenv(seedsVariable); text != "" {
 		var err error
 		if seeds, err = strconv.Atoi(text); err != nil || seeds < 1 {
-			t.Fatalf("%s=%q: use a positive number", SeedsVariable, text)
+			t.Fatalf("%s=%q: use a positive number", seedsVariable, text)
 		}
 	}
 	valid, encode := 0, c.Encode
