@@ -5,7 +5,7 @@ summary: etcd, the Raft key-value store, through its v3 API
 image: '{{set "image"}}'
 install: >-
   Install etcd (on Debian: apt-get install etcd-server), or name an image
-  with --set image=quay.io/coreos/etcd:v3.5.21
+  with --set image=IMAGE
 
 sizes: [3, 5, 7, 1]
 

@@ -3,7 +3,7 @@
 format: 1
 
 # With neither of these, the programs below are the ones on this machine.
-# image: registry.example/mystore:1.2
+# image: mystore:1.2
 # dockerfile: Dockerfile
 
 sizes: [3, 5]
