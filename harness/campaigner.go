@@ -44,7 +44,9 @@ func newCampaigner(c Campaign, site Site) (*campaigner, error) {
 		if spec.Schedule != "" {
 			name += " --schedule " + filepath.Base(spec.Schedule)
 		}
-		name = strings.Join(slices.Insert(spec.Args, 0, name), " ")
+		for _, arg := range spec.Args {
+			name += " " + nearby(arg)
+		}
 		k.record.Entries = append(k.record.Entries, reports.Entry{Name: name, Expect: *cmp.Or(spec.Expect, new(verdict.Valid))})
 		// One cluster serves every size that a seed may draw.
 		if o.Nodes == 0 && o.Schedule == nil {

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -92,11 +93,25 @@ func (s Spec) With(other Spec) Spec {
 	return merged
 }
 
-// from makes the spec's relative paths count from a folder.
+// from makes the spec's relative paths count from a folder. A bin with a bare
+// name, and an argument, are paths only if the folder has such a file.
 func (s Spec) from(dir string) Spec {
-	paths := []*string{&s.Bin, &s.Schedule}
+	has := func(name string) bool {
+		info, err := os.Stat(filepath.Join(dir, name))
+		return err == nil && info.Mode().IsRegular()
+	}
+	paths := []*string{&s.Schedule}
 	if isFile(s.Target, dir) {
 		paths = append(paths, &s.Target)
+	}
+	if filepath.Base(s.Bin) != s.Bin || has(s.Bin) {
+		paths = append(paths, &s.Bin)
+	}
+	s.Args = slices.Clone(s.Args)
+	for i, arg := range s.Args {
+		if has(arg) {
+			paths = append(paths, &s.Args[i])
+		}
 	}
 	for _, path := range paths {
 		if *path != "" && !filepath.IsAbs(*path) {
