@@ -57,9 +57,6 @@ func (c Campaign) Run(ctx context.Context, site Site) (reports.Campaign, error) 
 	case c.Shards > 0 && c.Seed == nil:
 		return reports.Campaign{}, errors.New("--shard needs --seed, so that all shards split the same seeds")
 	}
-	if c.Runs == 0 && c.Budget == 0 {
-		c.Runs = DefaultRuns
-	}
 	c.Seed = cmp.Or(c.Seed, new(randomSeed()))
 	var err error
 	if c.Entries, err = fromHere(c.Entries); err != nil {
@@ -72,11 +69,20 @@ func (c Campaign) Run(ctx context.Context, site Site) (reports.Campaign, error) 
 	if k.record.Dir, err = reports.NewFolder(cmp.Or(site.Out, DefaultOut), fmt.Sprint("campaign-", *c.Seed)); err != nil {
 		return reports.Campaign{}, err
 	}
-	plan, _ := json.MarshalIndent(savedPlan{reports.Format, c}, "", "  ")
-	if err := os.WriteFile(filepath.Join(k.record.Dir, planFile), append(plan, '\n'), 0o644); err != nil {
+	if err := c.savePlan(k.record.Dir); err != nil {
 		return reports.Campaign{}, err
 	}
 	return k.run(ctx)
+}
+
+// savePlan replaces the plan in one step, so that a full disk cannot cost a campaign its old one.
+func (c Campaign) savePlan(dir string) error {
+	text, _ := json.MarshalIndent(savedPlan{reports.Format, c}, "", "  ")
+	path := filepath.Join(dir, planFile)
+	if err := os.WriteFile(path+".new", append(text, '\n'), 0o644); err != nil {
+		return err
+	}
+	return os.Rename(path+".new", path)
 }
 
 // Resume goes on with the campaign in a folder, from its first run that has no
@@ -114,6 +120,9 @@ func (c Campaign) Resume(ctx context.Context, dir string, site Site) (reports.Ca
 	}
 	if len(k.record.Entries) != len(k.options) {
 		return reports.Campaign{}, fmt.Errorf("%s and %s in %s have different targets", planFile, reports.CampaignFile, dir)
+	}
+	if err := plan.savePlan(dir); err != nil {
+		return reports.Campaign{}, err
 	}
 	k.record.Dir = dir
 	return k.run(ctx)

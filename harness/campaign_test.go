@@ -49,3 +49,16 @@ func TestAPlanKeepsABinAndItsArguments(t *testing.T) {
 		t.Errorf("the plan has %q with %q", saved.Bin, saved.Args)
 	}
 }
+
+func TestResumingKeepsNewTotals(t *testing.T) {
+	record, err := Campaign{Entries: []Spec{{Target: "paxos"}}}.Run(stopped(t), Site{Out: t.TempDir()})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := (Campaign{Budget: Seconds(60 * s)}).Resume(stopped(t), record.Dir, Site{}); err != nil {
+		t.Fatal(err)
+	}
+	if plan := planIn(t, record.Dir); plan.Budget != Seconds(60*s) || plan.Runs != 0 {
+		t.Errorf("the plan has %d runs and a budget of %d", plan.Runs, plan.Budget)
+	}
+}

@@ -29,6 +29,9 @@ func newCampaigner(c Campaign, site Site) (*campaigner, error) {
 	if err := site.checkRuntime(); err != nil {
 		return nil, err
 	}
+	if c.Runs == 0 && c.Budget == 0 {
+		c.Runs = DefaultRuns
+	}
 	k := &campaigner{Campaign: c, pool: &pool{site: site}, record: reports.Campaign{Format: reports.Format, Seed: *c.Seed}}
 	if c.Shards > 0 {
 		k.record.Shard = fmt.Sprintf("%d/%d", c.Shard, c.Shards)

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"reflect"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +41,7 @@ A file lists several targets, each with its options and the verdict to expect.`,
 			switch {
 			case resume != "":
 				record, err = c.Resume(cmd.Context(), resume, site)
-			case len(c.Entries) == 0:
+			case len(c.Entries) == 0 || c.Entries[0].Target+c.Entries[0].Bin == "":
 				return errNoTarget
 			default:
 				record, err = c.Run(cmd.Context(), site)
@@ -75,7 +76,7 @@ func withEntries(cmd *cobra.Command, args []string, run *specFlags, c harness.Ca
 	switch {
 	case err != nil:
 		return c, err
-	case len(files) == 0 && spec.Target+spec.Bin == "":
+	case len(files) == 0 && reflect.ValueOf(spec).IsZero():
 		return c, nil
 	case len(files) == 0:
 		c.Entries = []harness.Spec{spec}
