@@ -23,6 +23,8 @@ type campaigner struct {
 	record  reports.Campaign
 	// started is when it would have started, had it never been interrupted.
 	started time.Time
+	// gaveUp says that errors ended the search, so a bug that it did not find may yet be there.
+	gaveUp bool
 }
 
 func newCampaigner(c Campaign, site Site) (*campaigner, error) {
@@ -66,7 +68,7 @@ func (k *campaigner) run(ctx context.Context) (reports.Campaign, error) {
 	// Until it ends, the saved record says that it was interrupted, which is true if it is killed.
 	k.record.Interrupted = true
 	err := errors.Join(reports.SaveCampaignRecord(k.record.Dir, k.record), k.search(ctx))
-	k.record.Interrupted = ctx.Err() != nil || err != nil
+	k.record.Interrupted = ctx.Err() != nil || err != nil || k.gaveUp
 	if err == nil && !k.FailFast {
 		err = k.shrinkFailures(ctx)
 	}
@@ -103,6 +105,7 @@ func (k *campaigner) search(ctx context.Context) error {
 				errorsInARow = 0
 			} else if errorsInARow == max(3, len(k.options)) {
 				k.record.Notes = append(k.record.Notes, fmt.Sprintf("It stopped after %d errors in a row.", errorsInARow))
+				k.gaveUp = true
 				return nil
 			}
 		}
