@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -124,7 +123,7 @@ func (k *campaigner) runOne(ctx context.Context, e, index int) (*reports.Brief, 
 		if err != nil {
 			return nil, nil //nolint:nilerr // the interruption caused it, and the record says that
 		}
-		return nil, os.RemoveAll(o.Dir)
+		return nil, reports.RemoveFolder(o.Dir)
 	}
 	brief := reports.Brief{Seed: seed, Verdict: verdict.Error, Check: "harness"}
 	switch {
@@ -132,7 +131,7 @@ func (k *campaigner) runOne(ctx context.Context, e, index int) (*reports.Brief, 
 		brief.Summary = err.Error()
 	case o.Verdict == verdict.Valid:
 		brief = o.Brief()
-		if err := os.RemoveAll(o.Dir); err != nil {
+		if err := reports.RemoveFolder(o.Dir); err != nil {
 			return nil, err
 		}
 	default:

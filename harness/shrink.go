@@ -208,7 +208,7 @@ func (s *shrinking) discard(o outcome) {
 
 func (s *shrinking) unreproduced() (reports.Result, error) {
 	if s.err != nil || s.latest.RunInfo == nil {
-		return reports.Result{}, errors.Join(cmp.Or(s.err, errors.New("shrinking stopped before its first trial")), os.RemoveAll(s.scratch))
+		return reports.Result{}, errors.Join(cmp.Or(s.err, errors.New("shrinking stopped before its first trial")), reports.RemoveFolder(s.scratch))
 	}
 	o := s.latest
 	o.Reproduced = &reports.Reproduced{Tries: s.tries}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 )
@@ -79,4 +80,25 @@ func linkLatest(dir string) {
 	if os.Symlink(filepath.Base(dir), fresh) == nil && os.Rename(fresh, link) != nil {
 		os.Remove(fresh)
 	}
+}
+
+// RemoveFolder removes a folder that NewFolder made. If Latest led to it, the
+// link goes back to the newest folder that is left, or goes too.
+func RemoveFolder(dir string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	out := filepath.Dir(dir)
+	link := filepath.Join(out, Latest)
+	if old, _ := os.Readlink(link); old != filepath.Base(dir) {
+		return nil
+	}
+	entries, err := os.ReadDir(out)
+	for _, entry := range slices.Backward(entries) {
+		if entry.IsDir() && folderName.MatchString(entry.Name()) {
+			linkLatest(filepath.Join(out, entry.Name()))
+			return nil
+		}
+	}
+	return errors.Join(err, os.Remove(link))
 }

@@ -60,6 +60,22 @@ func TestNewFolderSparesAUsersFiles(t *testing.T) {
 	}
 }
 
+func TestRemoveFolderLeavesNoDeadLink(t *testing.T) {
+	out := t.TempDir()
+	first, err := reports.NewFolder(out, "a")
+	must(t, err)
+	second, err := reports.NewFolder(out, "b")
+	must(t, err)
+	must(t, reports.RemoveFolder(second))
+	if link, err := os.Readlink(filepath.Join(out, reports.Latest)); link != filepath.Base(first) {
+		t.Errorf("the link leads to %q: %v", link, err)
+	}
+	must(t, reports.RemoveFolder(first))
+	if link, err := os.Readlink(filepath.Join(out, reports.Latest)); err == nil {
+		t.Errorf("the link still leads to %q", link)
+	}
+}
+
 func TestResultSurvivesAMove(t *testing.T) {
 	dir := t.TempDir()
 	saved := result(agreed, violations[0])
