@@ -9,6 +9,7 @@ import (
 	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/reports"
+	"github.com/nemesis/nemesis/targets"
 	"github.com/nemesis/nemesis/verdict"
 	"github.com/nemesis/nemesis/workload"
 )
@@ -95,6 +96,25 @@ func TestOnlyARunThatDidEnoughAndRecoveredPasses(t *testing.T) {
 		r := judge(t.Context(), h, *o, workload.Register)
 		if r.Verdict != c.want || !slices.ContainsFunc(r.Checks, func(k verdict.Check) bool { return k.Verdict == c.want && strings.Contains(k.Summary, c.says) }) {
 			t.Errorf("%s: want %s with %q, got %+v", c.name, c.want, c.says, r.Checks)
+		}
+	}
+}
+
+func TestAWorkloadOfOnesOwnIsNotJudgedAsItsNamesake(t *testing.T) {
+	own := workload.Register
+	own.Summary = "registers whose reads may be stale"
+	for _, c := range []struct {
+		workload workload.Workload
+		judged   bool
+	}{{workload.Register, true}, {own, false}} {
+		r := &resolved{info: targets.Info{Workloads: []workload.Workload{c.workload}}}
+		if err := r.pickWorkload(Options{}); err != nil {
+			t.Fatal(err)
+		}
+		h, _ := goodRun()
+		h.Run = history.ValueOf(r.Options)
+		if _, err := Judge(t.Context(), h); (err == nil) != c.judged {
+			t.Errorf("%s: got %v", c.workload.Summary, err)
 		}
 	}
 }

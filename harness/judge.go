@@ -23,7 +23,7 @@ func Judge(ctx context.Context, h *history.History) (reports.Result, error) {
 		return reports.Result{}, fmt.Errorf("the run has format %d, and this nemesis reads format %d: upgrade nemesis", o.Format, reports.Format)
 	}
 	w, ok := workload.Named(o.Workload)
-	if !ok {
+	if !ok || o.OwnWorkload {
 		return reports.Result{}, fmt.Errorf("the run's workload %q is not built in, so only the program that made the run can judge it", o.Workload)
 	}
 	result := judge(ctx, h, o, w)

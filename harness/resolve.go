@@ -102,8 +102,9 @@ func (o Options) checkRanges() error {
 func (r *resolved) pickWorkload(o Options) error {
 	var names []string
 	for _, w := range r.info.Workloads {
-		if o.Workload == "" || w.Name == workload.Canonical(o.Workload) {
-			r.workload, r.Workload = w, w.Name
+		if o.Workload == "" || workload.Canonical(w.Name) == workload.Canonical(o.Workload) {
+			builtin, _ := workload.Named(w.Name)
+			r.workload, r.Workload, r.OwnWorkload = w, w.Name, w.Name != builtin.Name || w.Summary != builtin.Summary
 			return nil
 		}
 		names = append(names, w.Name)

@@ -132,8 +132,10 @@ type Options struct {
 	Source   Source `json:"source"`
 	Target   string `json:"target"`
 	Workload string `json:"workload"`
-	Bug      string `json:"bug,omitempty"`
-	Seed     uint64 `json:"seed"`
+	// OwnWorkload says that the workload is a Go program's, even if a built-in one has its name.
+	OwnWorkload bool   `json:"own-workload,omitempty"`
+	Bug         string `json:"bug,omitempty"`
+	Seed        uint64 `json:"seed"`
 	workload.Params
 	Traitors      int              `json:"traitors,omitempty"`
 	Faults        []nemesis.Kind   `json:"faults"`
