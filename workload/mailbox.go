@@ -125,6 +125,10 @@ func (r Request) Interpret(reply protocol.Body) (Reply, error) {
 	case reply.Code == protocol.KeyMissing && r.F == history.CAS:
 		return Reply{Value: history.Null, Mismatch: true}, nil
 	case reply.Code == protocol.PreconditionFailed && r.F == history.CAS:
+		// Maelstrom ignores this field, and a node with one struct for all its messages sends a zero in it.
+		if slices.Contains([]history.Value{history.Null, "0", `""`}, reply.Value) {
+			return Reply{Mismatch: true}, nil
+		}
 		return Reply{Value: reply.Value, Mismatch: true}, nil
 	}
 	err := fmt.Errorf("error %d: %.200s", reply.Code, reply.Text)

@@ -76,3 +76,12 @@ func TestOnlyDefiniteCodesMeanThatNothingHappened(t *testing.T) {
 		t.Errorf("a missing key must read as null, got %+v, %v", reply, err)
 	}
 }
+
+func TestAZeroInAMismatchIsNotWhatItSaw(t *testing.T) {
+	for sent, saw := range map[history.Value]history.Value{"7": "7", "": "", "null": "", "0": "", `""`: ""} {
+		reply, err := Request{F: history.CAS}.Interpret(protocol.Body{Type: "error", Code: protocol.PreconditionFailed, Value: sent})
+		if err != nil || reply != (Reply{Value: saw, Mismatch: true}) {
+			t.Errorf("value %s: got %+v, %v", sent, reply, err)
+		}
+	}
+}

@@ -30,6 +30,10 @@ func (s *Step) Answer(r Request, result history.Value) {
 
 // Mismatch replies that a compare-and-set found another value.
 func (s *Step) Mismatch(r Request, saw history.Value) {
+	if saw == history.Null {
+		s.reply(r, protocol.Body{Type: "error", Code: protocol.KeyMissing})
+		return
+	}
 	s.reply(r, protocol.Body{Type: "error", Code: protocol.PreconditionFailed, Value: saw})
 }
 
