@@ -118,7 +118,7 @@ func (t *target) Open(ctx context.Context, live *targets.Live, node cluster.Node
 		if err != nil {
 			return nil, err
 		}
-		return &redisClient{conn, live.Workload, r.text(&c.Redis.Reads) == "any"}, nil
+		return &redisClient{conn, node, c.Redis.Port, live.Workload, r.text(&c.Redis.Reads) == "any"}, nil
 	case c.HTTP != nil:
 		return &httpClient{newHTTPConn(node, c.HTTP.Port), c.HTTP, r}, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/redis/go-redis/v9/maintnotifications"
@@ -26,7 +27,13 @@ type redisConn struct {
 // limitedConn ends an answer that is too long, which go-redis would read to its end.
 type limitedConn struct {
 	net.Conn
-	left io.LimitedReader
+	left   io.LimitedReader
+	closed atomic.Bool
+}
+
+func (c *limitedConn) Close() error {
+	c.closed.Store(true)
+	return c.Conn.Close()
 }
 
 func (c *limitedConn) Read(p []byte) (int, error) { return c.left.Read(p) }
@@ -85,6 +92,8 @@ func askRedis(ctx context.Context, node cluster.Node, p port, command []string) 
 
 type redisClient struct {
 	redisConn
+	node     cluster.Node
+	port     port
 	workload string
 	// anyReads takes a replica's answers too.
 	anyReads bool
@@ -96,6 +105,15 @@ if seen == ARGV[1] then redis.call('SET', KEYS[1], ARGV[2]) end
 return seen`
 
 func (c *redisClient) Invoke(ctx context.Context, r workload.Request) (workload.Reply, error) {
+	// go-redis hangs up after a READONLY refusal.
+	if c.conn.closed.Load() {
+		fresh, err := dialRedis(ctx, c.node, c.port)
+		if err != nil {
+			return workload.Reply{}, workload.NotApplied(err)
+		}
+		_ = c.Close() // its connection is closed already
+		c.redisConn = fresh
+	}
 	defer c.begin(ctx)()
 	reply, err := c.invoke(ctx, r, "nemesis:"+string(r.Key))
 	var answered redis.Error

@@ -75,3 +75,15 @@ func TestRedisAnswers(t *testing.T) {
 		}
 	}
 }
+
+func TestARedisReplicaRefusesEveryWrite(t *testing.T) {
+	target := parsed(t, head+"client: {redis: {port: 1}}")
+	var calls atomic.Int64
+	node := &fakeNode{member: memberAt(0), address: redisServer(t, "-READONLY You can't write against a read only replica.\r\n", &calls)}
+	client := open(t, target, &targets.Live{Setup: setupOf(target), Cluster: []cluster.Node{node}})
+	for i := range int64(3) {
+		if got := outcome(client.Invoke(t.Context(), write)); got != "fail" || calls.Load() != i+1 {
+			t.Fatalf("write %d: got %s after %d calls", i+1, got, calls.Load())
+		}
+	}
+}
