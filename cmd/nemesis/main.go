@@ -14,7 +14,12 @@ import (
 func main() {
 	inside.Dispatch()
 	docker.DisableReaper()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
+	// Listening for it would undo nohup.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signals = append(signals, syscall.SIGHUP)
+	}
+	ctx, stop := signal.NotifyContext(context.Background(), signals...)
 	// The first signal saves and cleans up. A second one ends the process at once.
 	context.AfterFunc(ctx, stop)
 	os.Exit(execute(ctx))
