@@ -177,7 +177,14 @@ func (u *run) phases() (missing string, err error) {
 		return "", err
 	}
 	missing = u.recover(driver)
-	return missing, u.takeStock(before)
+	if err := u.takeStock(before); err != nil {
+		return "", err
+	}
+	// An agent that was frozen may answer before it reports the stall that excuses its node.
+	if missing != "" {
+		workload.Sleep(u.ctx, 5*stallGap)
+	}
+	return missing, nil
 }
 
 func (u *run) load(driver workload.Driver) error {
