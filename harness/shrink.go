@@ -135,16 +135,28 @@ func failureOf(dir string, check verdict.Check, h *history.History, faults []nem
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return failure, err
 	}
-	load, _ := h.Phase(history.Load)
+	origin := scheduleOrigin(h, failure.Faults)
 	if e := check.Evidence; e != nil {
-		failure.At = e.At - load.Start
+		failure.At = e.At - origin
 		for _, mark := range e.Marks {
 			if mark.Culprit {
-				failure.Moments = append(failure.Moments, mark.End-load.Start)
+				failure.Moments = append(failure.Moments, mark.End-origin)
 			}
 		}
 	}
 	return failure, nil
+}
+
+// scheduleOrigin is when the schedule's clock started, on the history's. An
+// opaque target's faults wait for its first success, which may be seconds into the load.
+func scheduleOrigin(h *history.History, faults []nemesis.Fault) time.Duration {
+	origin := h.End
+	for _, f := range h.Faults {
+		if f.ID >= 1 && f.ID <= len(faults) {
+			origin = min(origin, f.Start-time.Duration(faults[f.ID-1].Start))
+		}
+	}
+	return origin
 }
 
 func (s *shrinking) trial(ctx context.Context, faults []nemesis.Fault) *nemesis.Failure {
