@@ -88,11 +88,12 @@ func (o *Options) openFile(from, path string) error {
 	if err != nil {
 		return err
 	}
-	if path, err = filepath.Abs(path); err != nil {
+	whole, err := filepath.Abs(path)
+	if err != nil {
 		return err
 	}
-	o.source, o.targetFile = reports.Source{File: path}, content
-	o.Target, err = file.Parse(from, content, filepath.Dir(path))
+	o.source, o.targetFile = reports.Source{File: whole}, content
+	o.Target, err = file.Parse(path, content, filepath.Dir(whole))
 	return err
 }
 
