@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -66,7 +67,7 @@ func unreadableNotes(n int) []string {
 	if n == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf(`Passed over %s without an "instance" and a "value".`, plural(n, `"decided" report`))}
+	return []string{fmt.Sprintf(`Passed over %s without an "instance" and a "value".`, prose.Count(n, `"decided" report`))}
 }
 
 // ledger sorts decisions by instance. It keeps only the first of each value,
@@ -188,8 +189,8 @@ func (l *ledger) agreement() verdict.Check {
 		if l.instances == 0 {
 			return untested(agreement, "No %s was decided.", l.unit)
 		}
-		return held(agreement, "No two nodes decided differently in %s, %d of them decided by several nodes.",
-			plural(l.instances, l.unit), l.compared)
+		return held(agreement, "No two nodes decided differently in %s, %s of them decided by several nodes.",
+			prose.Count(l.instances, l.unit), prose.Number(l.compared))
 	}
 	x, y := contrast(a.Value, b.Value)
 	c := broken(agreement, "disagreement", l.evidence(a, b, "differs from "+a.node),
@@ -206,7 +207,7 @@ func (l *ledger) integrity() verdict.Check {
 		if l.instances == 0 {
 			return untested(integrity, "No %s was decided.", l.unit)
 		}
-		return held(integrity, "No node changed its mind in %s.", plural(l.decisions, "decision"))
+		return held(integrity, "No node changed its mind in %s.", prose.Count(l.decisions, "decision"))
 	}
 	x, y := contrast(a.Value, b.Value)
 	c := broken(integrity, "changed decision", l.evidence(a, b, "changes its decision"),

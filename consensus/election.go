@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -181,11 +182,11 @@ func (e *election) judge() verdict.Check {
 		c = untested(electionCheck, "Only %s of %s lay outside elections and stalls with every live node answering, which is too little to judge.",
 			seconds(total), seconds(e.asked.length()))
 	case wrong > (right+wrong)/10:
-		c = untested(electionCheck, "Outside elections, %d of %s did not name the highest live node, but only briefly or while nodes were slow to answer.",
-			wrong, plural(right+wrong, "answer"))
+		c = untested(electionCheck, "Outside elections, %s of %s did not name the highest live node, but only briefly or while nodes were slow to answer.",
+			prose.Number(wrong), prose.Count(right+wrong, "answer"))
 	default:
 		c = held(electionCheck, "After each of %s every live node settled on the highest live node, over %s in all.",
-			plural(len(judged), "election window"), seconds(total))
+			prose.Count(len(judged), "election window"), seconds(total))
 	}
 	c.Figures = []verdict.Figure{
 		{Name: "seconds judged", Value: math.Round(judged.length().Seconds()*1000) / 1000},

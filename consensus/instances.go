@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -110,7 +111,7 @@ func (p proposalSet) validity(l *ledger) verdict.Check {
 			return l.invalid(d, brief(d.Value), source)
 		}
 	}
-	return held(validity, "Every value decided in %s had been proposed for it.", plural(l.instances, "instance"))
+	return held(validity, "Every value decided in %s had been proposed for it.", prose.Count(l.instances, "instance"))
 }
 
 // draw adds the proposals that led up to a violation to its evidence.

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/internal/protocol"
 	"github.com/nemesis/nemesis/verdict"
 )
@@ -135,5 +136,5 @@ func leasesKept(calls []lockCall, lease time.Duration) verdict.Check {
 	if count == 0 {
 		return untested(name, "No session was opened.")
 	}
-	return held(name, "No session expired within its lease, in %s and %s.", plural(len(renewals), "session"), plural(count, "lease"))
+	return held(name, "No session expired within its lease, in %s and %s.", prose.Count(len(renewals), "session"), prose.Count(count, "lease"))
 }

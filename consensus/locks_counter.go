@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -58,7 +59,7 @@ func fencedCounters(h *history.History) verdict.Check {
 	if checked == 0 {
 		return untested(fencedCounter, "No counter was read after an acknowledged increment.")
 	}
-	return held(fencedCounter, "None of %s was lost.", plural(len(acknowledged), "acknowledged increment"))
+	return held(fencedCounter, "None of %s was lost.", prose.Count(len(acknowledged), "acknowledged increment"))
 }
 
 func (c numbered) token() int64 {

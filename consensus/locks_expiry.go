@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -81,7 +82,7 @@ func locksExpire(h *history.History, calls []lockCall, lease time.Duration) verd
 	if inherited == 0 {
 		return untested(name, "No client took over a dead client's lock in the calm phase.")
 	}
-	return held(name, "In the calm phase a dead client's lock became free, and each of %s could be taken.", plural(len(keys), "lock"))
+	return held(name, "In the calm phase a dead client's lock became free, and each of %s could be taken.", prose.Count(len(keys), "lock"))
 }
 
 func stuckLock(name string, l *lockState) verdict.Check {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -93,7 +94,7 @@ func exclusion(calls []lockCall, lease time.Duration) verdict.Check {
 	if len(holders) < 2 {
 		return untested(name, "Fewer than two sessions ever certainly held a lock.")
 	}
-	c := held(name, "No two sessions held a lock in conflict, in %s.", plural(len(all), "hold"))
+	c := held(name, "No two sessions held a lock in conflict, in %s.", prose.Count(len(all), "hold"))
 	c.Figures = []verdict.Figure{figure("holds judged", len(all))}
 	return c
 }
@@ -163,7 +164,7 @@ func tokenOrder(calls []lockCall) verdict.Check {
 	if len(grants) == len(byLock) {
 		return untested(name, "No lock had two exclusive grants.")
 	}
-	return held(name, "Tokens rose with time, in %s.", plural(len(grants), "exclusive grant"))
+	return held(name, "Tokens rose with time, in %s.", prose.Count(len(grants), "exclusive grant"))
 }
 
 // keyed is a number that belongs to one lock or counter.

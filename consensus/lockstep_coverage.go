@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -34,12 +35,12 @@ func (l LockStep) coverage(all []*roundInstance, covered func(*roundInstance) bo
 		}
 	}
 
-	check := held(lockStep, "Judged %d of %s, %d of them under a fault.", judged, plural(len(all), "instance"), judgedFaulted)
+	check := held(lockStep, "Judged %s of %s, %s of them under a fault.", prose.Number(judged), prose.Count(len(all), "instance"), prose.Number(judgedFaulted))
 	if judged < fewestJudged || judged*judgedOneIn < len(all) {
-		check = untested(lockStep, "Only %d of %s could be judged, and a pass needs %d and one in %d.",
-			judged, plural(len(all), "instance"), fewestJudged, judgedOneIn)
+		check = untested(lockStep, "Only %s of %s could be judged, and a pass needs %d and one in %d.",
+			prose.Number(judged), prose.Count(len(all), "instance"), fewestJudged, judgedOneIn)
 	} else if faulted > 0 && judgedFaulted == 0 {
-		check = untested(lockStep, "None of the %s that met a fault could be judged.", plural(faulted, "instance"))
+		check = untested(lockStep, "None of the %s that met a fault could be judged.", prose.Count(faulted, "instance"))
 	}
 	if sent := allFramesSent.judge(all); sent.Verdict == verdict.Violation {
 		check = sent
@@ -48,7 +49,7 @@ func (l LockStep) coverage(all []*roundInstance, covered func(*roundInstance) bo
 		figure("instances judged", judged), figure("instances not judged", len(all)-judged), figure("timely instances", timely),
 	}, l.cost(all)...)
 	for _, why := range slices.Sorted(maps.Keys(excuses)) {
-		check.Notes = append(check.Notes, fmt.Sprintf("%s not judged: %s.", plural(excuses[why], "instance"), why))
+		check.Notes = append(check.Notes, fmt.Sprintf("%s not judged: %s.", prose.Count(excuses[why], "instance"), why))
 	}
 	if check.Verdict == verdict.Inconclusive && excuses[lateFrame] > 0 {
 		check.Notes = append(check.Notes, "On a busy machine, use longer rounds (--set round=200ms) or a lower --rate.")

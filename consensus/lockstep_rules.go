@@ -52,7 +52,7 @@ func (r roundRule) judge(all []*roundInstance) verdict.Check {
 	case tested == 0:
 		return untested(r.name, "%s", r.none)
 	case breaches == 0:
-		return held(r.name, r.kept, plural(tested, "instance"))
+		return held(r.name, r.kept, prose.Count(tested, "instance"))
 	}
 	check.Figures = []verdict.Figure{figure("instances that tested it", tested), figure("instances that broke it", breaches)}
 	return check
@@ -139,7 +139,7 @@ func (l LockStep) conclude(h *history.History, all []*roundInstance, covered fun
 func (l LockStep) termination(h *history.History, all []*roundInstance) roundRule {
 	kept := "Correct nodes decided in %s, and none passed one over."
 	if l.Bound.Rounds > 0 {
-		kept = "Correct nodes decided within " + plural(l.Bound.Rounds, "round") + " in %s, and none passed one over."
+		kept = "Correct nodes decided within " + prose.Count(l.Bound.Rounds, "round") + " in %s, and none passed one over."
 	}
 	answered := map[string][]*roundCall{}
 	for _, in := range all {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/internal/protocol"
 	"github.com/nemesis/nemesis/verdict"
 )
@@ -129,7 +130,7 @@ func slotValidity(h *history.History, l *ledger) (c verdict.Check, judged bool) 
 			}
 		}
 	}
-	return held(validity, "A client had asked for each of %s in the log.", plural(count, "command")), count > 0
+	return held(validity, "A client had asked for each of %s in the log.", prose.Count(count, "command")), count > 0
 }
 
 // invalid explains a decision that no proposal accounts for. The source is the

@@ -2,7 +2,6 @@ package consensus
 
 import (
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
@@ -40,14 +39,6 @@ func figure(name string, n int) verdict.Figure { return verdict.Figure{Name: nam
 
 // seconds writes a time as "3.214s".
 func seconds(t time.Duration) string { return fmt.Sprintf("%.3fs", t.Seconds()) }
-
-// plural writes "1 slot" or "2 slots".
-func plural(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return strconv.Itoa(n) + " " + noun
-}
 
 // brief cuts a value to a length that fits in a sentence.
 func brief(v history.Value) string {

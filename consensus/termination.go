@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -42,10 +43,10 @@ func (p proposalSet) termination(h *history.History, scale time.Duration) verdic
 	case instances == 0:
 		return untested(termination, "No node was asked about an instance in the final phase.")
 	case unanswered > 0:
-		return untested(termination, "The final phase left %s unanswered, but it stalled or ended too soon to blame a node.", plural(unanswered, "question"))
+		return untested(termination, "The final phase left %s unanswered, but it stalled or ended too soon to blame a node.", prose.Count(unanswered, "question"))
 	}
 	return held(termination, "Once the faults had healed, each of %s decided all that it was asked, in %s.",
-		plural(len(nodes), "node"), plural(instances, "instance"))
+		prose.Count(len(nodes), "node"), prose.Count(instances, "instance"))
 }
 
 // askedSince groups the calls from a time on by their node.
@@ -74,5 +75,5 @@ func undecided(calls []*history.Op, asked span) verdict.Check {
 		}
 	}
 	return broken(termination, "liveness: no decision", e, "With every fault healed, %s did not decide %s, though it was asked %s from %s to %s.",
-		node, subject, plural(len(calls), "time"), seconds(asked.from), seconds(asked.to))
+		node, subject, prose.Count(len(calls), "time"), seconds(asked.from), seconds(asked.to))
 }

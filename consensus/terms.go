@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -48,7 +49,7 @@ func OneLeaderPerTerm(h *history.History) []verdict.Check {
 			newest = c
 		}
 	}
-	c := held(oneLeaderPerTerm, "No term had two leaders, in %s.", plural(len(terms), "term"))
+	c := held(oneLeaderPerTerm, "No term had two leaders, in %s.", prose.Count(len(terms), "term"))
 	c.Figures = []verdict.Figure{figure("leader changes", changes)}
 	return []verdict.Check{c}
 }

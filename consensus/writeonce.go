@@ -8,6 +8,7 @@ import (
 	"github.com/anishathalye/porcupine"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/verdict"
 )
 
@@ -51,7 +52,7 @@ func (p proposalSet) writeOnce(ctx context.Context) verdict.Check {
 	if judged == 0 {
 		return untested(writeOnceCheck, "No proposal was answered.")
 	}
-	return held(writeOnceCheck, "Porcupine found each of %s to be a write-once register.", plural(judged, "instance"))
+	return held(writeOnceCheck, "Porcupine found each of %s to be a write-once register.", prose.Count(judged, "instance"))
 }
 
 // writeOnceOps leaves out the calls that cannot matter: those that failed, and

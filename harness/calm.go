@@ -11,6 +11,7 @@ import (
 
 	"github.com/nemesis/nemesis/cluster"
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/workload"
 )
 
@@ -127,7 +128,7 @@ func (u *run) takeStock(before map[string]cluster.Status) error {
 			u.note(name, "garbage", garbageNote(status))
 		}
 		if status.Overflowed > 0 {
-			u.note(name, "overflow", fmt.Sprintf("had %d messages dropped by a full queue.", status.Overflowed))
+			u.note(name, "overflow", fmt.Sprintf("had %s messages dropped by a full queue.", prose.Number(int(status.Overflowed))))
 		}
 		if status.LogsCapped {
 			u.note(name, "logs", "wrote more logs than are kept, so its log is capped.")
@@ -138,7 +139,7 @@ func (u *run) takeStock(before map[string]cluster.Status) error {
 }
 
 func garbageNote(status cluster.Status) string {
-	return fmt.Sprintf("wrote %d lines to stdout that are not messages, starting with %.100q. Logs belong on stderr.", status.Garbage, status.FirstGarbage)
+	return fmt.Sprintf("wrote %s lines to stdout that are not messages, starting with %.100q. Logs belong on stderr.", prose.Number(int(status.Garbage)), status.FirstGarbage)
 }
 
 // note records a node's misbehaviour, once for each topic. The text goes on from the node's name.

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/reports"
 	"github.com/nemesis/nemesis/verdict"
 )
@@ -20,7 +22,7 @@ func checkExits(h *history.History) verdict.Check {
 			check.Summary = fmt.Sprintf("The only exits (%d) were ones that the target expects.", i+1)
 			continue
 		}
-		check.Verdict, check.Anomaly, check.Notes = verdict.Violation, "node exited", exit.Log[max(0, len(exit.Log)-tailLines):]
+		check.Verdict, check.Anomaly, check.Notes = verdict.Violation, "node exited", []string{strings.TrimSpace(quoteLog(exit.Log))}
 		check.Summary = fmt.Sprintf("%s exited by itself at %.3fs: %s ended with %s.", o.Node, o.Time.Seconds(), exit.Program, exit.Status)
 		check.Evidence = &verdict.Evidence{Picture: verdict.Nodes, Subject: o.Node, At: o.Time, Marks: []verdict.Mark{{
 			Lane: o.Node, Node: o.Node, Label: exit.Status, Start: o.Time, End: o.Time, Culprit: true, Note: "nobody asked it to", Line: o.Line,
@@ -135,16 +137,16 @@ func checkActivity(h *history.History, o reports.Options) verdict.Check {
 	case succeeded < enoughCalls:
 		check.Summary = fmt.Sprintf("Only %d calls succeeded under load, and a pass needs %d.", succeeded, enoughCalls)
 	case len(o.Faults) == 0:
-		check.Verdict, check.Summary = verdict.Valid, fmt.Sprintf("%d calls succeeded under load, and no faults were asked for.", succeeded)
+		check.Verdict, check.Summary = verdict.Valid, fmt.Sprintf("%s calls succeeded under load, and no faults were asked for.", prose.Number(succeeded))
 	case o.Scheduled == 0:
 		check.Summary = "No fault fitted this run: it is too short, or the cluster is too small to spare a node."
 	case faults.Confirmed == 0:
-		check.Summary = fmt.Sprintf("None of the %d faults took effect.", o.Scheduled)
+		check.Summary = fmt.Sprintf("None of the %s faults took effect.", prose.Number(o.Scheduled))
 	case since == 0:
 		check.Summary = "No call succeeded between the first fault and the calm phase."
 	default:
 		check.Verdict = verdict.Valid
-		check.Summary = fmt.Sprintf("%d calls succeeded under load, and %d of %d faults took effect.", succeeded, faults.Confirmed, faults.Injected)
+		check.Summary = fmt.Sprintf("%s calls succeeded under load, and %s of %s faults took effect.", prose.Number(succeeded), prose.Number(faults.Confirmed), prose.Number(faults.Injected))
 	}
 	return check
 }
