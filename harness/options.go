@@ -52,6 +52,8 @@ type Options struct {
 
 	source     reports.Source
 	targetFile []byte
+	// unfitted are the kinds that a replayed run asked for, if none of them fitted it.
+	unfitted []nemesis.Kind
 }
 
 // Site is where runs happen, which no verdict depends on.
@@ -126,6 +128,9 @@ func Replay(dir string, swap Options) (Options, error) {
 		if err := o.reopen(dir, saved.Source); err != nil {
 			return Options{}, err
 		}
+	}
+	if saved.Scheduled == 0 && len(o.Schedule.Faults) == 0 {
+		o.unfitted = saved.Faults
 	}
 	o.Latency, o.Porcupine = time.Duration(saved.Latency), saved.Porcupine
 	o.Settings = map[string]string{}

@@ -238,7 +238,7 @@ func (r *resolved) pickFaults(o Options) error {
 		if err := o.Schedule.Validate(r.Nodes, r.possible(), length); err != nil {
 			return err
 		}
-		r.faults, r.Faults = o.Schedule.Faults, kindsOf(o.Schedule.Faults)
+		r.faults, r.Faults = o.Schedule.Faults, append(kindsOf(o.Schedule.Faults), o.unfitted...)
 	case r.plan.Script != nil && o.Faults == nil:
 		r.faults, r.Faults = r.plan.Script, kindsOf(r.plan.Script)
 	case length/time.Duration(r.FaultInterval) > maxFaults:
