@@ -118,3 +118,14 @@ func TestAWorkloadOfOnesOwnIsNotJudgedAsItsNamesake(t *testing.T) {
 		}
 	}
 }
+
+func TestAPassSaysWhichKindOfCallNeverSucceeded(t *testing.T) {
+	h, o := goodRun()
+	for range enoughCalls {
+		h.Ops = append(h.Ops, history.Op{F: history.CAS, Key: "0", Input: "[1,2]", Outcome: history.Fail, Error: "status 405", Call: 6 * s, Return: 7 * s})
+	}
+	want := []string{"No cas succeeded in 10 calls, so it was not tested. The last ended with: status 405."}
+	if r := judge(t.Context(), h, *o, workload.Register); !slices.Equal(r.Notes, want) {
+		t.Errorf("got %q", r.Notes)
+	}
+}
