@@ -143,10 +143,16 @@ func (f *specFlags) finish(cmd *cobra.Command, args []string) (harness.Spec, err
 	}
 	if f.perNode > 0 && spec.Nodes == 0 {
 		o, err := spec.Options()
-		if err != nil || o.Target == nil {
+		switch {
+		case err != nil:
 			return spec, err
+		case o.Schedule != nil && o.Schedule.Nodes > 0:
+			spec.Nodes = o.Schedule.Nodes
+		case o.Target != nil:
+			spec.Nodes = o.Target.Info().Nodes
+		default:
+			return spec, errors.New("a concurrency for each node needs --nodes, --target or --bin")
 		}
-		spec.Nodes = o.Target.Info().Nodes
 	}
 	spec.Concurrency = cmp.Or(f.perNode*spec.Nodes, spec.Concurrency)
 	return spec, nil
