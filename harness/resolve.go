@@ -165,6 +165,9 @@ func (r *resolved) makePlan(o Options) (err error) {
 	}
 	r.model = *cmp.Or(r.plan.Model, &r.info.Model)
 	r.model.Scale = cmp.Or(r.model.Scale, time.Second)
+	if o.FaultInterval != 0 {
+		r.model.Quickest = 0 // the user has chosen the pace
+	}
 	r.model.Recovery = cmp.Or(r.model.Recovery, max(15*time.Second, 30*r.model.Scale))
 	r.Scale, r.Recovery = r.model.Scale, nemesis.Duration(r.model.Recovery)
 	r.NoCAS = r.info.NoCAS
@@ -212,7 +215,7 @@ func (r *resolved) pickClients(o Options) error {
 	r.Latency = nemesis.Duration(o.Latency)
 	r.Concurrency = cmp.Or(o.Concurrency, r.info.Concurrency, max(12, 2*len(r.Nodes)))
 	r.Rate = *cmp.Or(o.Rate, new(cmp.Or(r.info.Rate, 500)))
-	r.Timeout = nemesis.Duration(cmp.Or(r.info.Timeout, 3*r.Scale) + 8*o.Latency)
+	r.Timeout = nemesis.Duration(cmp.Or(r.plan.Timeout, r.info.Timeout, 3*r.Scale) + 8*o.Latency)
 	if o.Latency > 0 && !slices.Contains(r.model.Faults, nemesis.MessageDelay) {
 		r.Outside = append(r.Outside, fmt.Sprintf("%s does not claim to survive delayed messages.", r.Target))
 	}

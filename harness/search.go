@@ -2,6 +2,7 @@ package harness
 
 import (
 	"cmp"
+	"maps"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -15,13 +16,13 @@ import (
 // A run with every kind of fault spreads them thin, and each hides the others'
 // work. So a seed takes only a few kinds, and gives each of them many chances.
 func draw(o Options, seed uint64) (Options, error) {
-	o.Seed = &seed
+	rng := rand.New(rand.NewPCG(seed, 1<<40))
+	o.Seed, o.Settings = &seed, drawSettings(rng, o)
 	defaults, err := resolve(o)
 	if err != nil || defaults.plan.Script != nil || o.Schedule != nil {
 		return o, err
 	}
 	info, model := defaults.info, defaults.model
-	rng := rand.New(rand.NewPCG(seed, 1<<40))
 	// Every choice is drawn, used or not, so that fixing one leaves the others as they were.
 	workloads := info.Workloads[:cmp.Or(info.Searched, len(info.Workloads))]
 	workload := pick(rng, workloads...).Name
@@ -49,8 +50,8 @@ func draw(o Options, seed uint64) (Options, error) {
 	}
 	if crowd > 1 {
 		o.Concurrency = cmp.Or(o.Concurrency, min(crowd*defaults.Concurrency, maxConcurrency))
-		// A target that sets its own rate knows what its nodes can take.
-		if info.Rate == 0 {
+		// A target that knows its nodes, and sets a rate, knows what they can take.
+		if info.Rate == 0 || defaults.plan.Opaque {
 			o.Rate = cmp.Or(o.Rate, new(defaults.Rate*float64(1+crowd)/2))
 		}
 	}
@@ -60,7 +61,18 @@ func draw(o Options, seed uint64) (Options, error) {
 // searchTime is how long a campaign's run lasts: long enough for some dozens of
 // faults. A violation is only seen at the end, so longer runs find it later.
 func searchTime(model nemesis.Model) time.Duration {
-	return max(2*time.Second, 25*model.Scale, 4*model.Quiet+10*model.Scale, 8*model.Shortest).Round(100 * time.Millisecond)
+	return max(2*time.Second, min(25*model.Scale, max(12*time.Second, 8*model.Scale)), 4*model.Quiet+10*model.Scale, 8*model.Shortest).Round(100 * time.Millisecond)
+}
+
+func drawSettings(rng *rand.Rand, o Options) map[string]string {
+	settings := map[string]string{}
+	for _, s := range o.Target.Info().Settings {
+		if len(s.Searched) > 0 {
+			settings[s.Name] = pick(rng, s.Searched...)
+		}
+	}
+	maps.Copy(settings, o.Settings)
+	return settings
 }
 
 func drawKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {

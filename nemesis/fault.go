@@ -48,6 +48,9 @@ type Model struct {
 	// Scale is about how long the target takes to fail over. Faults last from a
 	// fraction of it to several times it.
 	Scale time.Duration
+	// Quickest, if set, says that Scale is only a cautious guess, and that the
+	// target may fail over this fast. The end of a schedule then takes that pace.
+	Quickest time.Duration
 	// Shortest, if set, is the least time that a kill, pause or partition lasts.
 	Shortest time.Duration
 	// Recovery is how long the cluster may take to work again after the last fault.

@@ -23,6 +23,23 @@ type Recipe struct {
 
 // Generate returns the recipe's faults, in the order of their starts. It is a pure function.
 func Generate(r Recipe) []Fault {
+	split := time.Duration(ms(r.Length * 3 / 5))
+	if r.Model.Quickest == 0 || split < 4*r.Model.Scale {
+		return generate(r)
+	}
+	slow, quick := r, r
+	slow.Length = split
+	quick.Seed, quick.Length, quick.Model.Scale = ^r.Seed, r.Length-split, r.Model.Quickest
+	quick.Interval = time.Duration(float64(r.Interval) * float64(r.Model.Quickest) / float64(r.Model.Scale))
+	faults := generate(slow)
+	for _, f := range generate(quick) {
+		f.Start += Duration(split)
+		faults = append(faults, f)
+	}
+	return faults
+}
+
+func generate(r Recipe) []Fault {
 	g := &generator{Recipe: r, rng: rand.New(rand.NewPCG(r.Seed, 0))}
 	free := slices.Clone(r.Kinds)
 	if len(r.Nodes) == 1 {

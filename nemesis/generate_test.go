@@ -41,6 +41,9 @@ func TestSchedulesAreValidAndEndInTime(t *testing.T) {
 		if seed%4 == 0 {
 			r.Model.Quiet = time.Second
 		}
+		if seed%4 == 1 {
+			r.Model.Quickest = 20 * time.Millisecond
+		}
 		s := Schedule{Faults: Generate(r)}
 		if err := s.Validate(r.Nodes, r.Kinds, r.Length); err != nil {
 			t.Fatalf("seed %d: %v", seed, err)

@@ -89,6 +89,8 @@ type Setting struct {
 	Summary string `json:"summary,omitempty"`
 	// Values, if set, are the only ones allowed.
 	Values []string `json:"values,omitempty"`
+	// Searched, if set, are the values that a campaign draws from.
+	Searched []string `json:"searched,omitempty"`
 }
 
 // Setup is what the user, or a campaign, chose for a run.
@@ -116,6 +118,8 @@ type Plan struct {
 	// nor who leads it. The time limit and the faults then start with the first
 	// call that succeeds, and a leader that nobody reports is guessed from the traffic.
 	Opaque bool
+	// Timeout, if set, takes the place of the Info's.
+	Timeout time.Duration
 	// Stagger is the time between the nodes' first starts.
 	Stagger time.Duration
 	// Restartable, if set, reports whether an exit only means "restart me".

@@ -21,6 +21,7 @@ import (
 // fraction of the scale to several times it, so this one spans both.
 const (
 	defaultScale    = 1500 * time.Millisecond
+	quickestScale   = 250 * time.Millisecond
 	defaultRecovery = 30 * time.Second
 )
 
@@ -47,11 +48,10 @@ func (t target) Info() targets.Info {
 		Faults:    []nemesis.Kind{nemesis.Partition, nemesis.Pause},
 		Messages:  true,
 		TimeLimit: 30 * time.Second,
-		Timeout:   time.Second,
 		Rate:      100,
 		Settings: []targets.Setting{
 			{Name: "durable", Default: "false", Values: []string{"false", "true"}, Summary: "the node keeps its state in its working folder, and survives kills and repeated messages"},
-			{Name: "scale", Default: defaultScale.String(), Summary: "about how long the nodes take to fail over"},
+			{Name: "scale", Default: defaultScale.String(), Searched: []string{"100ms", "100ms", "300ms", "300ms", defaultScale.String()}, Summary: "about how long the nodes take to fail over"},
 			{Name: "recovery", Default: defaultRecovery.String(), Summary: "how long the nodes may take to work again after the last fault"},
 			{Name: "env", Summary: "names of environment variables to pass on to the node, with commas between them"},
 		},
@@ -73,7 +73,11 @@ func model(durable bool, scale, recovery time.Duration) nemesis.Model {
 			return k == nemesis.Kill || k == nemesis.MessageKill || k == nemesis.MessageDuplicate
 		})
 	}
-	return nemesis.Model{Faults: faults, Scale: scale, Recovery: recovery}
+	m := nemesis.Model{Faults: faults, Scale: scale, Recovery: recovery}
+	if scale == defaultScale {
+		m.Quickest = quickestScale
+	}
+	return m
 }
 
 func (t target) Plan(s targets.Setup) (targets.Plan, error) {
@@ -94,6 +98,8 @@ func (t target) Plan(s targets.Setup) (targets.Plan, error) {
 		Image:  cluster.Image{Programs: []string{t.program.path}, Host: t.program.needsHost},
 		Model:  &claims,
 		Opaque: true,
+		// Long enough for a slow node to answer, and short enough that a stuck client does not sit out a fault.
+		Timeout: min(max(3*scale, 400*time.Millisecond), time.Second),
 		Node: func(cluster.Member, []cluster.Member) (cluster.Config, error) {
 			return cluster.Config{Programs: []cluster.Program{program}}, nil
 		},
