@@ -31,8 +31,8 @@ func draw(o Options, seed uint64) (Options, error) {
 		// The smallest cluster needs the fewest things to go wrong together, so it gets a double share.
 		nodes = pick(rng, append(slices.Clone(info.Sizes), slices.Min(info.Sizes))...)
 	}
-	pace := pick(rng, 0.6, 1, 1, 1.5, 2.5)
-	crowd := pick(rng, 1, 1, 2, 3)
+	pace := pick(rng, 0.5, 0.8, 1, 1, 1.4, 1.8, 2.5)
+	crowd := pick(rng, 1, 2, 2, 3)
 	kinds := drawKinds(rng, model.Faults)
 
 	if len(workloads) > 1 {
@@ -50,8 +50,8 @@ func draw(o Options, seed uint64) (Options, error) {
 	}
 	if crowd > 1 {
 		o.Concurrency = cmp.Or(o.Concurrency, min(crowd*defaults.Concurrency, maxConcurrency))
-		// A target that knows its nodes, and sets a rate, knows what they can take.
-		if info.Rate == 0 || defaults.plan.Opaque {
+		// Rounds that come late are not judged, so a synchronous target keeps its rate.
+		if info.Tolerates == nil {
 			o.Rate = cmp.Or(o.Rate, new(defaults.Rate*float64(1+crowd)/2))
 		}
 	}
@@ -75,21 +75,34 @@ func drawSettings(rng *rand.Rand, o Options) map[string]string {
 	return settings
 }
 
+// drawKinds takes at least one of the claimed kinds, if there are any. Most seeds
+// pair a way to take nodes out with a way to disturb messages, and have nothing
+// else. The rest take any mix, so that every combination has its chance.
 func drawKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
-	// A fault on packets mostly slows TCP down. The others change what the algorithm sees.
-	chance := map[nemesis.Kind]float64{
-		nemesis.Kill: 0.55, nemesis.Partition: 0.55, nemesis.Pause: 0.35, nemesis.MessageKill: 0.45,
-		nemesis.Reset: 0.1, nemesis.PacketDelay: 0.1, nemesis.PacketLoss: 0.1, nemesis.PacketDuplicate: 0.05,
-	}
-	kinds := []nemesis.Kind{}
-	least, thinning := 1+len(claimed)/4, 1.0
-	// Some bugs show only while everything else is healthy.
-	if rng.IntN(3) == 0 {
-		least, thinning = 1, 0.35
-	}
-	for len(kinds) < min(len(claimed), least) {
+	type mix = []nemesis.Kind
+	const kill, partition, pause = nemesis.Kill, nemesis.Partition, nemesis.Pause
+	const reorder, delay = nemesis.MessageReorder, nemesis.MessageDelay
+	paired := rng.IntN(5) > 0
+	kinds := mix{}
+	for len(kinds) == 0 && len(claimed) > 0 {
+		wanted := slices.Concat(
+			pick(rng, mix{kill}, mix{kill}, mix{kill}, mix{kill, partition}, mix{kill, partition}, mix{kill, partition},
+				mix{kill, nemesis.MessageKill}, mix{nemesis.MessageKill}, mix{partition, pause}, mix{partition, nemesis.MessageCut}, mix{kill, pause, partition}),
+			pick(rng, nil, mix{reorder}, mix{reorder}, mix{delay}, mix{delay}, mix{reorder, delay}, mix{reorder, nemesis.MessageDrop},
+				mix{reorder, nemesis.MessageDuplicate}, mix{delay, nemesis.MessageDuplicate}),
+		)
+		// Some bugs show only while nearly everything is healthy, so a mix may be thin.
+		share := pick(rng, 0.1, 0.4, 0.6)
 		kinds = slices.DeleteFunc(slices.Clone(claimed), func(k nemesis.Kind) bool {
-			return k != nemesis.Byzantine && rng.Float64() >= thinning*cmp.Or(chance[k], 0.35)
+			switch {
+			case k == nemesis.Byzantine:
+				return false
+			case paired && len(claimed) <= 2:
+				return false
+			case paired && k.Builtin():
+				return !slices.Contains(wanted, k)
+			}
+			return rng.Float64() >= share
 		})
 	}
 	return kinds

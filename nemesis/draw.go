@@ -29,6 +29,9 @@ func (g *generator) draw(kind Kind) Fault {
 	case Kill:
 		f.Aim = choose(g, One, One, Leader, Leader, Minority, Majority, All, All)
 		f.Duration = g.outage(0.5)
+		if g.flickers && g.chance(0.9) {
+			f.Aim, f.Duration = choose(g, One, One, One, Leader), g.outage(1)
+		}
 	case Pause:
 		f.Aim = choose(g, One, Leader, Leader, Leader, Minority, Majority, All)
 		f.Duration, f.ReadsOnly = g.outage(0), f.Aim == Leader && g.chance(0.5)
@@ -47,6 +50,8 @@ func (g *generator) draw(kind Kind) Fault {
 		f.Skip, f.Delay = choose(g, 0, 0, 0, 1, 2, g.rng.IntN(12)), g.outage(0.6)
 		if kind == MessageCut {
 			f.Delay = g.outage(0)
+		} else if g.flickers {
+			f.Delay = g.outage(0.95)
 		}
 	case Byzantine:
 		f.Lie = choose(g, cluster.Equivocate, cluster.Equivocate, cluster.Equivocate, cluster.Flip, cluster.Flip, cluster.Silence, cluster.Garbage, cluster.Sleeper)
@@ -95,7 +100,7 @@ func (g *generator) drawInterference(f *Fault) {
 func (g *generator) outage(brief float64) Duration {
 	length := g.scales(0.8, 5)
 	if g.chance(brief) {
-		length = g.scales(0.02, 0.4)
+		length = g.scales(0.02, 0.25)
 	}
 	return ms(max(length, g.Model.Shortest))
 }

@@ -64,6 +64,8 @@ type generator struct {
 	Recipe
 	rng    *rand.Rand
 	faults []Fault
+	// flickers says that most kills are of one node, and over before anyone notices.
+	flickers bool
 }
 
 // stream makes overlapping faults at random times.
@@ -82,7 +84,7 @@ func (g *generator) stream(kinds []Kind) {
 		at += max(length, g.gap())
 	}
 	if g.Interval < 2*g.Model.Scale {
-		g.weather(kinds, at)
+		kinds = g.storm(kinds, at)
 	}
 	disruptive := slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool { return !k.Disrupts() })
 	for at < g.Length {
@@ -105,23 +107,6 @@ func (g *generator) stream(kinds []Kind) {
 	}
 }
 
-// weather has some kinds of message fault act on all nodes, for the rest of the
-// run. Many bugs need a message to be late or lost just as something else happens.
-func (g *generator) weather(kinds []Kind, from time.Duration) {
-	for _, kind := range []Kind{MessageDrop, MessageDelay, MessageReorder, MessageDuplicate} {
-		if !slices.Contains(kinds, kind) || g.chance(0.3) {
-			continue
-		}
-		f := g.draw(kind)
-		f.Aim, f.LeaderFirst, f.To, f.Duration = All, false, nil, ms(g.Length)
-		f.Share, f.Delay = choose(g, 0.1, 0.25, 0.4), min(f.Delay, ms(g.scales(0.2, 1)))
-		if g.chance(0.6) {
-			f.TypeIndex = 0
-		}
-		g.add(from, f)
-	}
-}
-
 // bursts makes a few faults close together, and then none for Model.Quiet.
 // Each ends in its own burst or in the next.
 func (g *generator) bursts(kinds []Kind) {
@@ -132,6 +117,10 @@ func (g *generator) bursts(kinds []Kind) {
 		spread := choose(g, width/100, width/8, width/2)
 		// What a chain of faults leaves behind is only seen if they all last through the quiet.
 		lasting := choose(g, 0.2, 0.5, 1, 1)
+		if slices.Contains(kinds, Kill) && g.chance(0.6) {
+			g.succession(at, period, slices.Contains(kinds, MessageKill))
+			continue
+		}
 		for i := range 2 + g.rng.IntN(2) {
 			f := g.draw(g.kind(kinds))
 			start := g.upTo(spread)
@@ -153,6 +142,18 @@ func (g *generator) bursts(kinds []Kind) {
 			g.add(at+start, f)
 		}
 	}
+}
+
+// succession is a burst that kills the leader, and then upsets the choice of the
+// next: a node dies in the middle of it, or the leader comes back just as it is made.
+func (g *generator) succession(at, period time.Duration, triggers bool) {
+	kill := Fault{Kind: Kill, Aim: Leader, Nodes: g.shuffled(), Duration: ms(g.scales(0.6, 1))}
+	if triggers && g.chance(0.6) {
+		kill.Duration = ms(period)
+		second := Fault{Kind: MessageKill, Aim: All, TypeIndex: g.typeIndex(), Duration: ms(2 * g.Model.Scale), Delay: ms(period - g.Model.Scale)}
+		g.add(at, second)
+	}
+	g.add(at, kill)
 }
 
 // shifts has a few nodes at a time be faulty. Between two shifts all are

@@ -71,7 +71,7 @@ func (s *shrinker) changes(f Fault) []func(*Fault) {
 	add((f.Aim == Minority || f.Aim == Majority) && !f.LeaderFirst, func(f *Fault) { f.LeaderFirst = true })
 	add(f.Kind.cuts() || f.Kind == Pause, func(f *Fault) { f.ReadsOnly = !f.ReadsOnly })
 	for _, shape := range []Shape{Isolate, Halves, OneWay, Deaf} {
-		add(f.Kind.cuts() && f.Shape != shape, func(f *Fault) { f.Shape = shape })
+		add(f.Kind.cuts() && f.Shape != shape && (aimed || len(f.Nodes) > 0), func(f *Fault) { f.Shape = shape })
 	}
 	add(f.Share > 0 && f.Share < 0.5, func(f *Fault) { f.Share = 0.5 })
 	add(f.Share > 0, func(f *Fault) { f.Share = 0 })
