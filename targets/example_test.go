@@ -7,7 +7,7 @@ import (
 	"github.com/nemesis/nemesis/targets/catalog"
 )
 
-func ExampleTarget() {
+func Example() {
 	target, err := catalog.Find("bully")
 	if err != nil {
 		log.Fatal(err)
