@@ -83,7 +83,7 @@ func (k *campaigner) search(ctx context.Context) error {
 			entry := &k.record.Entries[e]
 			failed := slices.ContainsFunc(entry.Runs, func(b reports.Brief) bool { return b.Verdict == verdict.Violation })
 			switch {
-			case ctx.Err() != nil, k.Budget > 0 && time.Since(k.started) >= time.Duration(k.Budget):
+			case k.spent(ctx):
 				return nil
 			case k.FailFast && failed:
 				continue
@@ -190,4 +190,9 @@ func (k *campaigner) shrinkFailures(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// spent reports whether it is too late to start another run.
+func (k *campaigner) spent(ctx context.Context) bool {
+	return ctx.Err() != nil || k.Budget > 0 && time.Since(k.started) >= time.Duration(k.Budget)
 }

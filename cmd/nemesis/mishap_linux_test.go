@@ -130,7 +130,7 @@ func TestASuspendedHarnessIsInconclusive(t *testing.T) {
 }
 
 func TestAFullDiskIsAnError(t *testing.T) {
-	r := newLongRun(t, "local")
+	r := newLongRun(t, "local", "--fault-interval", "10s")
 	unshare, err := exec.LookPath("unshare")
 	if err != nil {
 		testenv.Missing(t, err.Error())
