@@ -82,6 +82,9 @@ func drawKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
 	type mix = []nemesis.Kind
 	const kill, partition, pause = nemesis.Kill, nemesis.Partition, nemesis.Pause
 	const reorder, delay = nemesis.MessageReorder, nemesis.MessageDelay
+	if slices.Contains(claimed, nemesis.Byzantine) && rng.IntN(2) == 0 {
+		return mix{nemesis.Byzantine} // a traitor does most harm where every other message arrives
+	}
 	paired := rng.IntN(5) > 0
 	kinds := mix{}
 	for len(kinds) == 0 && len(claimed) > 0 {

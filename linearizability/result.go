@@ -111,7 +111,7 @@ func (j *judge) explain(c *verdict.Check) error {
 	c.Evidence = w.evidence(page)
 	c.Figures = append(c.Figures, verdict.Figure{Name: "operations in the witness", Value: float64(len(w.ops))})
 	if len(w.ops) > maxMarks {
-		c.Notes = append(c.Notes, fmt.Sprintf("The witness has %s. The %d nearest to the failure are shown.", prose.Count(len(w.ops), "operation"), maxMarks))
+		c.Notes = append(c.Notes, fmt.Sprintf("The witness has %s. The %s nearest to the failure are shown.", prose.Count(len(w.ops), "operation"), prose.Number(maxMarks)))
 	}
 	if confirmed != verdict.Violation && !a.porcupine {
 		c.Notes = append(c.Notes, "Porcupine did not confirm the witness within its budget. The violation rests on the fast procedure alone.")

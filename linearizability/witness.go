@@ -93,8 +93,8 @@ func (w *witness) sawFailed(seer op, saw string, failed op) {
 	w.blame(failed, "reported as not done")
 }
 
-// maxMarks is how many operations a picture can hold and still be read.
-const maxMarks = 24
+// maxMarks is how many operations a report can list within its size.
+const maxMarks = 1000
 
 func (w *witness) evidence(page string) *verdict.Evidence {
 	var shown []int32

@@ -91,6 +91,9 @@ func (g *generator) stream(kinds []Kind) {
 		f := g.draw(g.kind(kinds))
 		g.add(at, f)
 		pause := g.gap()
+		if f.Kind.Disrupts() {
+			pause = max(pause, time.Duration(f.Duration)*2/3) // a cluster that is always down does nothing wrong
+		}
 		// Deep bugs sit in recovery, so some faults come with a second one: in
 		// the failover that the first causes, just as it ends, or to stir up the
 		// rare messages that it waits for.
@@ -101,7 +104,7 @@ func (g *generator) stream(kinds []Kind) {
 				offset = time.Duration(f.Duration) + g.scales(0.02, 0.5)
 			}
 			g.add(at+offset, second)
-			pause += g.gap()
+			pause += max(g.gap(), time.Duration(second.Duration)/2)
 		}
 		at += pause
 	}

@@ -9,7 +9,7 @@ import (
 // returns the kinds that are left to come one by one. Many bugs need a message to
 // be late or lost just as something else happens.
 func (g *generator) storm(kinds []Kind, from time.Duration) []Kind {
-	g.flickers = g.chance(0.7)
+	g.flickers = g.chance(0.8)
 	left := slices.Clone(kinds)
 	for _, kind := range kinds {
 		f := Fault{Kind: kind, Aim: All, Duration: ms(g.Length)}

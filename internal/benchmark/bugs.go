@@ -78,7 +78,7 @@ func tally(hunts []hunt) (caught int, typical, total time.Duration) {
 
 func measureBugs() {
 	bugs := plantedBugs()
-	results := each(bugs, searched)
+	results := each(*jobs, bugs, searched)
 	table("Time to a violation", "Bug", "Caught", "Median")
 	found := 0
 	for i, hunts := range results {
@@ -99,8 +99,8 @@ func measureBaseline() {
 		"paxos/stale-read", "paxos/small-quorum", "paxos/no-fsync", "paxos/ignore-reported", "paxos/early-read",
 		"paxos/double-apply", "paxos/false-failure", "paxos/snapshot-skew", "basic-paxos/last-value", "basic-paxos/amnesia",
 	})
-	ours := each(bugs, searched)
-	theirs := each(bugs, func(bug string) []hunt {
+	ours := each(*jobs, bugs, searched)
+	theirs := each(2**jobs, bugs, func(bug string) []hunt {
 		return search(bug, "--faults", "kill,pause,partition", "--fault-interval", "10s")
 	})
 	row := func(name string, ours, theirs []hunt) {
@@ -120,7 +120,7 @@ func measureBaseline() {
 func measureShrinking() {
 	const replays = 10
 	bugs := slices.DeleteFunc(plantedBugs(), func(bug string) bool { return !strings.HasPrefix(bug, "paxos/") })
-	rows := each(bugs, func(bug string) string {
+	rows := each(*jobs, bugs, func(bug string) string {
 		hunts := searched(bug)
 		i := slices.IndexFunc(hunts, func(h hunt) bool { return h.caught })
 		if i < 0 {

@@ -24,7 +24,7 @@ var (
 	only    = flag.String("only", "run,bugs,baseline,correct,shrink", "the parts to run")
 	match   = flag.String("match", "", "take only the bugs whose TARGET/BUG has this text")
 	runtime = flag.String("runtime", "docker", "where nodes run")
-	jobs    = flag.Int("jobs", 1, "how many commands to run at once, in every part but run")
+	jobs    = flag.Int("jobs", 1, "how many commands to run at once, in every part but run; the baseline, which mostly waits, runs twice as many")
 	seeds   = flag.Int("seeds", 3, "campaigns for each bug")
 	base    = flag.Int("seed", 1000, "the first campaign's seed; the others' are multiples of it")
 	out     = flag.String("out", filepath.Join("nemesis-runs", "benchmark"), "the folder for the binary and the runs")
@@ -67,9 +67,9 @@ func nemesis[T any](args ...string) (result T, took time.Duration) {
 }
 
 // each returns do's result for every item, with a few under way at once.
-func each[T, R any](items []T, do func(T) R) []R {
+func each[T, R any](jobs int, items []T, do func(T) R) []R {
 	results := make([]R, len(items))
-	turns := make(chan struct{}, *jobs)
+	turns := make(chan struct{}, jobs)
 	var wg sync.WaitGroup
 	for i, item := range items {
 		turns <- struct{}{}

@@ -34,7 +34,7 @@ func measureRuns() {
 
 // measureCorrect runs the search on every reference algorithm with no bug planted.
 func measureCorrect() {
-	campaigns := each(algorithms.All(), func(t reference.Target) reports.Campaign {
+	campaigns := each(*jobs, algorithms.All(), func(t reference.Target) reports.Campaign {
 		c, _ := nemesis[reports.Campaign]("campaign", "--target", t.Info().Name, "--runs", "20", "--seed", strconv.Itoa(100**base))
 		return c
 	})
