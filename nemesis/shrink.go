@@ -135,7 +135,7 @@ func (f Failure) nearest() []Fault {
 	}
 	// Among faults that were all in force, those that take a node out are the likelier causes.
 	mild := func(fault Fault) int {
-		if fault.Kind.Disrupts() || fault.Kind.triggered() {
+		if fault.sharp() {
 			return 0
 		}
 		return 1

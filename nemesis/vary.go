@@ -10,13 +10,56 @@ import (
 // compact orders faults by their starts, and closes the idle time before and
 // between them down to what the cluster needs to settle.
 func (s *shrinker) compact(faults []Fault) []Fault {
-	faults = slices.SortedStableFunc(slices.Values(faults), func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
+	faults = slices.SortedStableFunc(slices.Values(s.clip(faults)), func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
 	var busyUntil, saved time.Duration
 	for i := range faults {
 		f := &faults[i]
 		saved += max(0, time.Duration(f.Start)-saved-busyUntil-s.model.Settle())
 		f.Start -= Duration(saved).floor()
 		busyUntil = max(busyUntil, f.End())
+	}
+	return faults
+}
+
+// sharp reports whether a fault takes a node out. The others only set the scene.
+func (f Fault) sharp() bool { return f.Kind.Disrupts() || f.Kind.triggered() }
+
+// clip cuts the faults that set the scene down to the time around the sharp ones.
+func (s *shrinker) clip(faults []Fault) []Fault {
+	sharp := slices.DeleteFunc(slices.Clone(faults), func(f Fault) bool { return !f.sharp() })
+	if len(sharp) == 0 {
+		return faults
+	}
+	margin := ms(s.model.Settle())
+	from := slices.MinFunc(sharp, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) }).Start - margin
+	to := Duration(End(sharp)) + margin
+	faults = slices.Clone(faults)
+	for i, f := range faults {
+		if start, end := max(f.Start, from), min(f.Start+f.Duration, to); !f.sharp() && start < end {
+			faults[i].Start, faults[i].Duration = start, end-start
+		}
+	}
+	return faults
+}
+
+// repeat does a schedule's last sharp fault again, until there are a few in all.
+// What fails one time in two fails seven times in eight when it is done three times.
+func (s *shrinker) repeat(faults []Fault) []Fault {
+	again := faults[len(faults)-1]
+	for _, f := range faults {
+		if f.sharp() {
+			again = f
+		}
+	}
+	period := ms(again.End() - time.Duration(again.Start) + s.model.Settle())
+	for len(faults) < few {
+		for i, f := range faults {
+			if again.sharp() && !f.sharp() {
+				faults[i].Duration += period
+			}
+		}
+		again.Start += period
+		faults = append(faults, again)
 	}
 	return faults
 }
@@ -28,15 +71,12 @@ func sameFaults(a, b []Fault) bool { return reflect.DeepEqual(a, b) }
 // whatever model that kept to.
 func (s *shrinker) vary(original []Fault) []Fault {
 	faults := slices.Clone(original)
-	// What fails one time in two fails seven times in eight when it is done three times.
-	if 2*len(faults) <= few && s.rng.IntN(4) == 0 {
-		period := ms(End(faults) - time.Duration(faults[0].Start) + s.model.Settle())
-		for len(faults)+len(original) <= few {
-			again := faults[len(faults)-len(original)]
-			again.Start += period
-			faults = append(faults, again)
-		}
-		return faults
+	switch drop := s.rng.IntN(len(faults)); {
+	case len(faults) < few && s.rng.IntN(4) == 0:
+		return s.repeat(faults)
+	case len(faults) > few || len(faults) > 1 && s.rng.IntN(3) == 0:
+		// One fault that bites harder may do the work of two.
+		faults = slices.Delete(faults, drop, drop+1)
 	}
 	// Faults that are repetitions of each other change together.
 	chosen := faults[s.rng.IntN(len(faults))]
@@ -73,6 +113,8 @@ func (s *shrinker) changes(f Fault) []func(*Fault) {
 	for _, shape := range []Shape{Isolate, Halves, OneWay, Deaf} {
 		add(f.Kind.cuts() && f.Shape != shape && (aimed || len(f.Nodes) > 0), func(f *Fault) { f.Shape = shape })
 	}
+	add(f.Kind == Kill, func(f *Fault) { f.Duration = ms(max(s.model.Shortest, s.model.Scale/10)) })
+	add(f.Type != "" && !f.sharp(), func(f *Fault) { f.Type = "" })
 	add(f.Share > 0 && f.Share < 0.5, func(f *Fault) { f.Share = 0.5 })
 	add(f.Share > 0, func(f *Fault) { f.Share = 0 })
 	add(f.Skip > 0, func(f *Fault) { f.Skip = 0 })
