@@ -44,18 +44,19 @@ def apply(method, path, body):
 
 
 def forward(method, path, body):
-    connection = http.client.HTTPConnection(primary_address, timeout=0.3)
+    connection = http.client.HTTPConnection(primary_address, timeout=0.15)
     try:
         connection.request(method, path, body)
         response = connection.getresponse()
         answer = response.status, response.read()
     except (OSError, http.client.HTTPException):
-        if flags.cache and method == "GET" and path in cache:
-            return cache[path]
+        if flags.cache and method == "GET":
+            return cache.get(path, (404, b"no such key"))
         return 504, b"no answer from the primary"
     finally:
         connection.close()
-    cache[path] = answer
+    if method == "GET":
+        cache[path] = answer
     return answer
 
 
