@@ -107,6 +107,7 @@ func drawKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
 			}
 			return rng.Float64() >= share
 		})
+		paired = false // a model may have none of the kinds that are paired
 	}
 	return kinds
 }

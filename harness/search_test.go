@@ -1,10 +1,12 @@
 package harness
 
 import (
+	"math/rand/v2"
 	"reflect"
 	"slices"
 	"testing"
 
+	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/targets/algorithms"
 )
 
@@ -50,6 +52,15 @@ func TestTheSearchLeavesAUsersChoices(t *testing.T) {
 	for seed := range uint64(20) {
 		if r := drawn(t, o, seed); len(r.Nodes) != 7 || r.Workload != "append" || kindList(r.Faults, ",") != "pause" || r.Concurrency != 3 {
 			t.Fatalf("seed %d: got %+v", seed, r.Options)
+		}
+	}
+}
+
+func TestTheSearchDrawsFromAModelWithNoOutages(t *testing.T) {
+	claimed := []nemesis.Kind{nemesis.Reset, nemesis.PacketDelay, nemesis.PacketLoss}
+	for seed := range uint64(50) {
+		if kinds := drawKinds(rand.New(rand.NewPCG(seed, 0)), claimed); len(kinds) == 0 || !slices.Contains(claimed, kinds[0]) {
+			t.Fatalf("seed %d: it drew %v", seed, kinds)
 		}
 	}
 }
