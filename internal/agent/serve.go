@@ -10,7 +10,6 @@ import (
 	"net"
 	"os"
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -38,9 +37,11 @@ func serve(args []string) error {
 	if os.Getpid() != 1 {
 		return errors.New("refusing to run: the agent must be the first process of a node, which `nemesis test` starts")
 	}
+	if len(args) == 0 || args[0] == namespaces.NodeCommand {
+		slacken()
+	}
 	// The agent only moves bytes, and with one thread a hand-off between goroutines wakes no other.
 	runtime.GOMAXPROCS(1)
-	debug.SetGCPercent(50)
 
 	switch {
 	case len(args) == 0:
