@@ -29,25 +29,37 @@ bugs:
   shared-heartbeat: a read is confirmed by heartbeats that were sent for an earlier read
   commit-past-match: a follower commits entries that it has not matched with the leader's
   commit-old-term: a leader commits an entry of an earlier term by counting its replicas
+  stale-vote: a candidate counts a vote that was given in an earlier term
+  forgotten-vote: a server forgets its vote when it hears from the leader of that term
+  false-refusal: a server that loses its leader tells waiting clients that their writes were not applied
   reply-before-sync: a follower acknowledges entries before they are on its disk
   unsynced-snapshot: a snapshot is renamed into place without an fsync
   write-error-ignored: a server goes on after a failed write to its log, which leaves a hole
   log-behind-snapshot: recovery does not expect a crash between saving a leader's snapshot and resetting the log
+  torn-tail-fatal: recovery takes a torn record at the end of the log for damage
+  unsynced-directory: the data folder is not synced after a file is renamed into it
   wall-clock-lease: a leader measures its lease on the wall clock
   tick-lease: a leader measures its lease in timer ticks, which stop when the process does
   no-drift-margin: a lease lasts a whole election timeout, with no margin for a slow clock
   lease-after-transfer: a leader keeps its lease after it has asked another server to take over
+  wall-clock-promise: a follower measures on the wall clock how long ago it heard the leader
   half-is-majority: half of an even number of voters counts as a majority
   snapshot-keeps-members: a follower that installs a snapshot keeps its own list of members
   stale-progress: a leader remembers how much of the log a server had before it was wiped
-  stale-vote: a candidate counts a vote that was given in an earlier term
-  forgotten-vote: a server forgets its vote when it hears from the leader of that term
-  false-refusal: a server that loses its leader tells waiting clients that their writes were not applied
-  torn-tail-fatal: recovery takes a torn record at the end of the log for damage
-  unsynced-directory: the data folder is not synced after a file is renamed into it
-  wall-clock-promise: a follower measures on the wall clock how long ago it heard the leader
   truncation-keeps-members: a server keeps a list of members whose entry was truncated from its log
   restart-forgets-members: a restarted server takes the members from its snapshot, and skips the changes in its log
+  longest-log-wins: a voter compares the lengths of two logs, and not their last terms
+  snapshot-never-resent: a leader waits for ever for the answer to a snapshot that was lost
+  append-behind-snapshot: a follower rejects entries that begin before its snapshot, and the leader takes that for a late reply
+  endless-transfer: a leader never gives up a transfer of leadership that has failed
+  resent-proposal: a follower sends a write of unknown outcome again, to the next leader
+  success-by-index: a deposed leader acknowledges a write once any entry is applied at its index
+  temporary-snapshot-read: recovery takes a half-written temporary file for the snapshot
+  empty-segment: a segment of the log gets its name before its first record is written
+  damage-truncates-log: recovery cuts the log at a damaged record, and the server goes on as if it had lost nothing
+  restart-forgets-promise: a restarted server votes at once, while a lease may still rely on it
+  learner-tried-once: a new leader never tries again to reach a learner that missed its first message
+  pre-vote-deadlock: a server does not learn a later term from a refused pre-vote, so an election during a removal can stall for ever
 
 programs:
   - name: raft

@@ -27,7 +27,10 @@ func findBug(name string) (func(*replica), error) {
 	return nil, fmt.Errorf("unknown bug %q", name)
 }
 
-var bugs = []bug{
+var bugs = slices.Concat(knownBugs, heldOutBugs)
+
+// knownBugs are those on which the search may be tuned.
+var knownBugs = []bug{
 	// The network.
 
 	{"early-read", "https://github.com/etcd-io/etcd/issues/7331", func(_ *replica, n *node) {
@@ -46,6 +49,23 @@ var bugs = []bug{
 	}},
 	{"commit-old-term", "https://github.com/nats-io/nats-server/pull/7955", func(_ *replica, n *node) {
 		n.rules.mayCommit = func(uint64) bool { return true }
+	}},
+	{"stale-vote", "https://github.com/andreev-io/little-raft/issues/44", func(_ *replica, n *node) {
+		n.rules.rejectStale = func(m message) {
+			if m.Kind == requestVoteReply {
+				n.onVoteReply(m)
+			}
+			n.rejectStale(m)
+		}
+	}},
+	{"forgotten-vote", "https://github.com/camunda/camunda/issues/5356", func(_ *replica, n *node) {
+		n.rules.hearLeader = func(m message) {
+			n.hearLeader(m)
+			n.VotedFor = identity{}
+		}
+	}},
+	{"false-refusal", "https://github.com/RedisLabs/redisraft/issues/23", func(r *replica, n *node) {
+		r.mayRefuse = func(q *request) bool { return r.hopelessRead(q) || q.Kind == propose && n.leader == "" }
 	}},
 
 	// The disk.
@@ -72,6 +92,12 @@ var bugs = []bug{
 			return reconcile(found)
 		}
 	}},
+	{"torn-tail-fatal", "https://github.com/etcd-io/etcd/issues/5230", func(r *replica, _ *node) {
+		r.storage.mayDrop = func(error) bool { return false }
+	}},
+	{"unsynced-directory", "https://github.com/etcd-io/etcd/issues/6368", func(r *replica, _ *node) {
+		r.storage.folder = unsyncedFolder{r.storage.folder}
+	}},
 
 	// The clock.
 
@@ -91,6 +117,9 @@ var bugs = []bug{
 	}},
 	{"lease-after-transfer", "https://github.com/tikv/tikv/issues/1593", func(_ *replica, n *node) {
 		n.rules.holdsLease = n.promised
+	}},
+	{"wall-clock-promise", "https://github.com/sofastack/sofa-jraft/issues/24", func(r *replica, n *node) {
+		n.rules.promiseClock = func() time.Duration { return time.Duration(r.wall().UnixNano()) }
 	}},
 
 	// Membership.
@@ -118,35 +147,6 @@ var bugs = []bug{
 			known[name] = p
 			return p
 		}
-	}},
-
-	// The held-out bugs, written without sight of the search.
-
-	{"stale-vote", "https://github.com/andreev-io/little-raft/issues/44", func(_ *replica, n *node) {
-		n.rules.rejectStale = func(m message) {
-			if m.Kind == requestVoteReply {
-				n.onVoteReply(m)
-			}
-			n.rejectStale(m)
-		}
-	}},
-	{"forgotten-vote", "https://github.com/camunda/camunda/issues/5356", func(_ *replica, n *node) {
-		n.rules.hearLeader = func(m message) {
-			n.hearLeader(m)
-			n.VotedFor = identity{}
-		}
-	}},
-	{"false-refusal", "https://github.com/RedisLabs/redisraft/issues/23", func(r *replica, n *node) {
-		r.mayRefuse = func(q *request) bool { return r.hopelessRead(q) || q.Kind == propose && n.leader == "" }
-	}},
-	{"torn-tail-fatal", "https://github.com/etcd-io/etcd/issues/5230", func(r *replica, _ *node) {
-		r.storage.mayDrop = func(error) bool { return false }
-	}},
-	{"unsynced-directory", "https://github.com/etcd-io/etcd/issues/6368", func(r *replica, _ *node) {
-		r.storage.folder = unsyncedFolder{r.storage.folder}
-	}},
-	{"wall-clock-promise", "https://github.com/sofastack/sofa-jraft/issues/24", func(r *replica, n *node) {
-		n.rules.promiseClock = func() time.Duration { return time.Duration(r.wall().UnixNano()) }
 	}},
 	{"truncation-keeps-members", "https://github.com/camunda/camunda/issues/57393", func(_ *replica, n *node) {
 		n.rules.changesConfig = func(entries []entry) bool { return slices.ContainsFunc(entries, entry.hasConfig) }

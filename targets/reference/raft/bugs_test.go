@@ -3,6 +3,7 @@ package raft
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"regexp"
 	"slices"
@@ -48,7 +49,7 @@ func stand(c *simCluster, name string, term uint64) {
 	}
 }
 
-var scenarios = map[string]scenario{
+var knownScenarios = map[string]scenario{
 	"early-read": {shows: missedWrite, play: func(c *simCluster) {
 		c.isolate("c")
 		c.write("a").wait()
@@ -87,73 +88,6 @@ var scenarios = map[string]scenario{
 		c.elect("c")
 		c.write("c").wait()
 	}},
-
-	"reply-before-sync": {shows: missedWrite, play: func(c *simCluster) {
-		c.isolate("c")
-		c.servers["b"].disk.failsAt = func(call, _ string) bool { return call == "sync" }
-		c.write("a").wait()
-		c.losePower("b", 0)
-		c.start("b")
-		depose(c)
-	}},
-	"unsynced-snapshot": {shows: "a exited: snapshot", snapshotEvery: 4, play: func(c *simCluster) {
-		writeMany(c)
-		c.losePower("a", 0)
-	}},
-	"write-error-ignored": {shows: "b exited: the log goes from", play: func(c *simCluster) {
-		c.servers["b"].disk.failsAt = func(call, _ string) bool { return call == "write" }
-		writeMany(c)
-		c.kill("b")
-	}},
-	"log-behind-snapshot": {shows: "c exited: the log ends", snapshotEvery: 4, play: func(c *simCluster) {
-		c.isolate("c")
-		writeMany(c)
-		c.servers["c"].disk.failsAt = func(_, name string) bool { return strings.HasSuffix(name, ".wal"+tempSuffix) }
-		c.heal()
-		c.run(100 * ms)
-	}},
-
-	"wall-clock-lease": {shows: missedWrite, play: func(c *simCluster) {
-		c.servers["a"].wallOffset = -time.Second
-		depose(c)
-		c.read("a").wait()
-	}},
-	"tick-lease": {shows: missedWrite, play: func(c *simCluster) {
-		c.servers["a"].paused = true
-		depose(c)
-		c.servers["a"].paused = false
-		c.read("a").wait()
-	}},
-	"no-drift-margin": {shows: missedWrite, play: func(c *simCluster) {
-		c.servers["a"].rate = 1 / maxDrift
-		depose(c)
-		c.read("a").wait()
-	}},
-	"lease-after-transfer": {shows: missedWrite, play: func(c *simCluster) {
-		c.holds = func(m message) bool { return m.To == "a" && m.Term > 1 }
-		c.transfer("b")
-		c.elect("b")
-		c.write("b").wait()
-		c.read("a").wait()
-	}},
-
-	"half-is-majority": {shows: missedWrite, play: func(c *simCluster) {
-		c.change("c", false)
-		c.run(50 * ms)
-		c.isolate("a")
-		c.run(300 * ms)
-		c.write("b").wait()
-		c.read("a").wait()
-		c.heal()
-		c.change("c", true)
-	}},
-	"snapshot-keeps-members": {shows: "replicas diverged", size: 5, snapshotEvery: 4, play: func(c *simCluster) {
-		c.isolate("e")
-		c.replace("d")
-		writeMany(c)
-	}},
-	"stale-progress": {shows: "c never became ready", play: func(c *simCluster) { c.replace("c") }},
-
 	"stale-vote": {shows: "both lead term 3", play: func(c *simCluster) {
 		c.holds = func(m message) bool { return m.Kind == requestVoteReply && m.To == "b" }
 		stand(c, "b", 3)
@@ -182,6 +116,31 @@ var scenarios = map[string]scenario{
 		c.drops = func(m message) bool { return m.To == "a" }
 		c.write("a").wait()
 	}},
+
+	"reply-before-sync": {shows: missedWrite, play: func(c *simCluster) {
+		c.isolate("c")
+		c.servers["b"].disk.failsAt = func(call, _ string) bool { return call == "sync" }
+		c.write("a").wait()
+		c.losePower("b", 0)
+		c.start("b")
+		depose(c)
+	}},
+	"unsynced-snapshot": {shows: "a exited: snapshot", snapshotEvery: 4, play: func(c *simCluster) {
+		writeMany(c)
+		c.losePower("a", 0)
+	}},
+	"write-error-ignored": {shows: "b exited: the log goes from", play: func(c *simCluster) {
+		c.servers["b"].disk.failsAt = func(call, _ string) bool { return call == "write" }
+		writeMany(c)
+		c.kill("b")
+	}},
+	"log-behind-snapshot": {shows: "c exited: the log ends", snapshotEvery: 4, play: func(c *simCluster) {
+		c.isolate("c")
+		writeMany(c)
+		c.servers["c"].disk.failsAt = func(_, name string) bool { return strings.HasSuffix(name, ".wal"+tempSuffix) }
+		c.heal()
+		c.run(100 * ms)
+	}},
 	"torn-tail-fatal": {shows: errTorn.Error(), play: func(c *simCluster) {
 		c.servers["b"].disk.failsAt = func(call, _ string) bool { return call == "sync" }
 		for range 20 { // one record of several sectors
@@ -195,6 +154,30 @@ var scenarios = map[string]scenario{
 			c.losePower(name, 0)
 		}
 	}},
+
+	"wall-clock-lease": {shows: missedWrite, play: func(c *simCluster) {
+		c.servers["a"].wallOffset = -time.Second
+		depose(c)
+		c.read("a").wait()
+	}},
+	"tick-lease": {shows: missedWrite, play: func(c *simCluster) {
+		c.servers["a"].paused = true
+		depose(c)
+		c.servers["a"].paused = false
+		c.read("a").wait()
+	}},
+	"no-drift-margin": {shows: missedWrite, play: func(c *simCluster) {
+		c.servers["a"].rate = 1 / maxDrift
+		depose(c)
+		c.read("a").wait()
+	}},
+	"lease-after-transfer": {shows: missedWrite, play: func(c *simCluster) {
+		c.holds = func(m message) bool { return m.To == "a" && m.Term > 1 }
+		c.transfer("b")
+		c.elect("b")
+		c.write("b").wait()
+		c.read("a").wait()
+	}},
 	"wall-clock-promise": {shows: missedWrite, play: func(c *simCluster) {
 		c.drops = func(m message) bool { return m.From.Name == "a" && m.To == "c" }
 		c.runUntil(time.Second, func() bool { return c.servers["c"].node.role == preCandidate })
@@ -204,6 +187,23 @@ var scenarios = map[string]scenario{
 		c.write("c").wait()
 		c.read("a").wait()
 	}},
+
+	"half-is-majority": {shows: missedWrite, play: func(c *simCluster) {
+		c.change("c", false)
+		c.run(50 * ms)
+		c.isolate("a")
+		c.run(300 * ms)
+		c.write("b").wait()
+		c.read("a").wait()
+		c.heal()
+		c.change("c", true)
+	}},
+	"snapshot-keeps-members": {shows: "replicas diverged", size: 5, snapshotEvery: 4, play: func(c *simCluster) {
+		c.isolate("e")
+		c.replace("d")
+		writeMany(c)
+	}},
+	"stale-progress": {shows: "c never became ready", play: func(c *simCluster) { c.replace("c") }},
 	"truncation-keeps-members": {shows: "c does not serve", play: func(c *simCluster) {
 		c.isolate("a")
 		c.call("a", message{Kind: propose, Change: &change{Name: "c"}}, func(*replica, error) {})
@@ -234,6 +234,8 @@ func (s scenario) run(seed uint64, plant func(*replica)) *simCluster {
 
 // The seed draws the election timeouts, on which some of the windows depend.
 func TestEachBugShowsInItsScenario(t *testing.T) {
+	scenarios := maps.Clone(knownScenarios)
+	maps.Copy(scenarios, heldOutScenarios)
 	if len(scenarios) != len(bugs) {
 		t.Errorf("there are %d scenarios for %d bugs", len(scenarios), len(bugs))
 	}

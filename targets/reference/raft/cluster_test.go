@@ -101,7 +101,7 @@ func (c *simCluster) start(name string) {
 func (c *simCluster) exitOn(name string, err error) {
 	if err != nil {
 		c.kill(name)
-		if !errors.Is(err, errInjected) {
+		if excused := errors.Is(err, errInjected) || errors.Is(err, errDamaged) && c.servers[name].disk.damaged; !excused {
 			c.saw("%s exited: %v", name, err)
 		}
 	}
@@ -221,15 +221,21 @@ func (c *simCluster) change(name string, add bool) {
 	c.saw("the membership of %s could not be changed", name)
 }
 
-// replace removes a server, wipes it and adds it again.
-func (c *simCluster) replace(name string) {
+// readmit removes a server, wipes it and adds it again, but leaves it down.
+func (c *simCluster) readmit(name string) {
 	c.change(name, false)
 	c.run(100 * ms)
 	c.kill(name)
 	s := c.servers[name]
 	s.disk, s.joins = newMemFolder(), true
 	c.change(name, true)
+}
+
+// replace readmits a server, and waits until it is ready.
+func (c *simCluster) replace(name string) {
+	c.readmit(name)
 	c.start(name)
+	s := c.servers[name]
 	if !c.runUntil(20*time.Second, func() bool { return s.replica != nil && s.status().Ready }) {
 		c.saw("%s never became ready", name)
 	}

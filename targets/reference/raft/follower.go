@@ -36,7 +36,7 @@ func (n *node) upToDate(m message) bool {
 // onPreVote says whether the sender could get this vote, and promises nothing (thesis §9.6).
 func (n *node) onPreVote(m message) {
 	reply := message{Kind: preVoteReply, To: m.From.Name}
-	if m.Term > n.CurrentTerm && n.upToDate(m) {
+	if m.Term > n.CurrentTerm && n.rules.upToDate(m) {
 		reply.OK, reply.Term = true, m.Term
 	}
 	n.send(reply)
@@ -44,7 +44,7 @@ func (n *node) onPreVote(m message) {
 
 // onRequestVote does not consult the configuration, which may be older than the candidate's (thesis §4.1).
 func (n *node) onRequestVote(m message) {
-	granted := (n.VotedFor == identity{} || n.VotedFor == m.From) && n.upToDate(m)
+	granted := (n.VotedFor == identity{} || n.VotedFor == m.From) && n.rules.upToDate(m)
 	if granted {
 		n.logger.Printf("voting for %s in term %d", m.From.Name, m.Term)
 		n.VotedFor = m.From
@@ -64,7 +64,7 @@ func (n *node) onAppendEntries(m message) {
 		// The entry may be compacted, but committed entries are the same in the leader's log (§5.4).
 		n.acknowledge(m, n.commitIndex)
 	case !n.log.has(m.Index, m.LogTerm):
-		n.send(message{Kind: appendReply, To: m.From.Name, Serial: m.Serial, Sent: m.Sent, Index: m.Index, Hint: n.hintBefore(m.Index)})
+		n.reject(m, n.hintBefore(m.Index))
 	default:
 		n.appendNew(m.Entries)
 		n.commitIndex = max(n.commitIndex, n.rules.followerCommit(m))
@@ -74,6 +74,10 @@ func (n *node) onAppendEntries(m message) {
 
 func (n *node) acknowledge(m message, index uint64) {
 	n.send(message{Kind: appendReply, To: m.From.Name, Serial: m.Serial, Sent: m.Sent, Index: index, OK: true})
+}
+
+func (n *node) reject(m message, hint uint64) {
+	n.send(message{Kind: appendReply, To: m.From.Name, Serial: m.Serial, Sent: m.Sent, Index: m.Index, Hint: hint})
 }
 
 // followerCommit stops at the last entry of the message, since any that follow it here may be from another leader.

@@ -113,11 +113,16 @@ func (n *node) replicate() {
 		for n.mayAppend(p) {
 			n.sendNext(p)
 		}
-		if n.lead.serial == before && (n.lead.heartbeatDue || !p.probing && p.toldCommit < min(n.commitIndex, p.nextIndex-1)) {
+		if n.lead.serial == before && n.rules.needsHeartbeat(p) {
 			n.sendEntries(p, max(p.nextIndex-1, n.log.base), nil)
 		}
 	}
 	n.lead.heartbeatDue = false
+}
+
+// needsHeartbeat includes a server that has never answered, since a heartbeat is what makes up for a lost probe.
+func (n *node) needsHeartbeat(p *progress) bool {
+	return n.lead.heartbeatDue || !p.probing && p.toldCommit < min(n.commitIndex, p.nextIndex-1)
 }
 
 func (n *node) mayAppend(p *progress) bool {
@@ -169,11 +174,16 @@ func (n *node) onAppendReply(m message) {
 			p.nextIndex, p.probing = p.matchIndex+1, false
 		}
 		n.advanceCommitIndex()
-	case m.Serial > p.rewoundAt && m.Index > p.matchIndex:
+	case n.rules.mayRewind(p, m):
 		n.logger.Printf("%s lacks entry %d, going back to %d", p.Name, m.Index, max(m.Hint, p.matchIndex))
 		p.nextIndex, p.rewoundAt = max(m.Hint, p.matchIndex)+1, n.lead.serial
 		p.probing, p.probeSent = true, false
 	}
+}
+
+// mayRewind says that a rejection is news. One that comes after a snapshot was sent means that the snapshot was lost.
+func (n *node) mayRewind(p *progress, m message) bool {
+	return m.Serial > p.rewoundAt && m.Index > p.matchIndex
 }
 
 // agreed returns the highest value that a majority of the voters has reached.

@@ -1,6 +1,7 @@
 package raft
 
 import (
+	"bytes"
 	"errors"
 	"maps"
 	"math/rand/v2"
@@ -14,6 +15,8 @@ type memFolder struct {
 	names, durable map[string]*memFile
 	// failsAt picks one call that changes something. It fails, and changes nothing.
 	failsAt func(call, name string) bool
+	// damaged says that a server may refuse to start from it.
+	damaged bool
 }
 
 type memFile struct {
@@ -49,6 +52,13 @@ func (d *memFolder) losePower(random *rand.Rand, keep float64) {
 		}
 		f.data = slices.Clone(f.durable)
 	}
+}
+
+// damage flips a bit in the last byte of the file that is not zero.
+func (d *memFolder) damage(name string) {
+	f := d.names[name]
+	f.data[len(bytes.TrimRight(f.data, "\x00"))-1] ^= 1
+	f.durable, d.damaged = slices.Clone(f.data), true
 }
 
 func (d *memFolder) list() ([]string, error) { return slices.Sorted(maps.Keys(d.names)), nil }

@@ -46,21 +46,28 @@ type hardState struct {
 
 // rules are the decisions that a planted bug can replace. Each is by default the node's method of that name.
 type rules struct {
-	majority       func() int
-	mayCommit      func(index uint64) bool
-	followerCommit func(m message) uint64
-	knowsCommit    func() bool
-	confirmingFrom func() uint64
-	leaseClock     func() time.Duration
-	leaseLength    func() time.Duration
-	holdsLease     func() bool
-	restore        func(s snapshot)
-	track          func(name string) *progress
-	rejectStale    func(m message)
-	hearLeader     func(m message)
-	promiseClock   func() time.Duration
-	changesConfig  func(entries []entry) bool
-	startingConfig func() configuration
+	majority        func() int
+	mayCommit       func(index uint64) bool
+	followerCommit  func(m message) uint64
+	knowsCommit     func() bool
+	confirmingFrom  func() uint64
+	leaseClock      func() time.Duration
+	leaseLength     func() time.Duration
+	holdsLease      func() bool
+	restore         func(s snapshot)
+	track           func(name string) *progress
+	rejectStale     func(m message)
+	hearLeader      func(m message)
+	promiseClock    func() time.Duration
+	changesConfig   func(entries []entry) bool
+	startingConfig  func() configuration
+	heardAtStart    func() time.Duration
+	endsTerm        func(m message) bool
+	upToDate        func(m message) bool
+	onAppendEntries func(m message)
+	needsHeartbeat  func(p *progress) bool
+	mayRewind       func(p *progress, m message) bool
+	transferExpired func() bool
 }
 
 // node is one server's part in the algorithm. Its owner sets now, calls step, submit or tick, and
@@ -97,7 +104,9 @@ func newNode(s settings, random *rand.Rand, logger *log.Logger) *node {
 		knowsCommit: n.knowsCommit, confirmingFrom: n.confirmingFrom, leaseClock: n.leaseClock,
 		leaseLength: n.leaseLength, holdsLease: n.holdsLease, restore: n.restore, track: n.track,
 		rejectStale: n.rejectStale, hearLeader: n.hearLeader, promiseClock: n.promiseClock,
-		changesConfig: n.changesConfig, startingConfig: n.startingConfig,
+		changesConfig: n.changesConfig, startingConfig: n.startingConfig, heardAtStart: n.heardAtStart,
+		endsTerm: n.endsTerm, upToDate: n.upToDate, onAppendEntries: n.onAppendEntries,
+		needsHeartbeat: n.needsHeartbeat, mayRewind: n.mayRewind, transferExpired: n.transferExpired,
 	}
 	return n
 }
@@ -107,10 +116,12 @@ func (n *node) start(state hardState, s snapshot, entries raftLog) {
 	n.hardState, n.snapshot, n.log = state, s, entries
 	n.stable, n.commitIndex = entries.lastIndex(), s.Index
 	n.config = n.rules.startingConfig()
-	// It may have answered a leader just before it went down, and that leader's lease relies on it.
-	n.heardAt = n.rules.promiseClock()
+	n.heardAt = n.rules.heardAtStart()
 	n.resetElectionTimer()
 }
+
+// heardAtStart is now: the server may have answered a leader just before it went down, and that leader's lease relies on it.
+func (n *node) heardAtStart() time.Duration { return n.rules.promiseClock() }
 
 func (n *node) send(m message) {
 	m.From = n.Self
@@ -130,7 +141,7 @@ func (n *node) step(m message) {
 		return
 	case m.Kind == preVote || m.Kind == preVoteReply && m.OK:
 		// These name a term that has not begun.
-	case m.Term > n.CurrentTerm:
+	case n.rules.endsTerm(m):
 		n.logger.Printf("term %d is over: %s is in term %d", n.CurrentTerm, m.From.Name, m.Term)
 		n.CurrentTerm, n.VotedFor = m.Term, identity{}
 		n.becomeFollower("")
@@ -146,7 +157,7 @@ func (n *node) step(m message) {
 	case preVoteReply, requestVoteReply:
 		n.onVoteReply(m)
 	case appendEntries:
-		n.onAppendEntries(m)
+		n.rules.onAppendEntries(m)
 	case installSnapshot:
 		n.onInstallSnapshot(m)
 	case appendReply:
@@ -155,6 +166,9 @@ func (n *node) step(m message) {
 		n.onTimeoutNow(m)
 	}
 }
+
+// endsTerm holds for a refused pre-vote too, which may be the only news of a later term while there is no leader (§5.1).
+func (n *node) endsTerm(m message) bool { return m.Term > n.CurrentTerm }
 
 // rejectStale tells the sender the current term (§5.1). The reply has no Serial: by the time that it
 // arrives the sender may lead in this very term, and must not take it for news from a follower.

@@ -41,6 +41,8 @@ type replica struct {
 	goesBeforeSave func(message) bool
 	saveRecord     func(record) error
 	mayRefuse      func(*request) bool
+	passOn         func(*request)
+	settle         func()
 }
 
 func newReplica(s settings, world surroundings) *replica {
@@ -51,6 +53,8 @@ func newReplica(s settings, world surroundings) *replica {
 	r.goesBeforeSave = func(m message) bool { return m.Kind == appendEntries }
 	r.saveRecord = r.storage.append
 	r.mayRefuse = r.hopelessRead
+	r.passOn = func(q *request) { r.node.submit(q.message) }
+	r.settle = r.settleRequests
 	return r
 }
 
@@ -122,7 +126,7 @@ func (r *replica) flush() error {
 	if err := r.apply(); err != nil {
 		return err
 	}
-	r.settleRequests()
+	r.settle()
 	if since := r.lastApplied - n.snapshot.Index; since >= n.snapshotEvery || r.snapshotDue && since > 0 {
 		r.logger.Printf("taking a snapshot at index %d", r.lastApplied)
 		n.compact(r.lastApplied, r.store.encode())

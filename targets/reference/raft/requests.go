@@ -32,8 +32,9 @@ func (r *replica) submit(m message, done func(previous, error)) {
 	}
 	r.lastRequest++
 	m.Request, m.Term = r.lastRequest, n.CurrentTerm
-	r.requests = append(r.requests, &request{message: m, done: done, deadline: n.now + requestTimeout})
-	n.submit(m)
+	q := &request{message: m, done: done, deadline: n.now + requestTimeout}
+	r.requests = append(r.requests, q)
+	r.passOn(q)
 }
 
 // finish ends the requests that match.

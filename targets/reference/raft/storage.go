@@ -29,8 +29,10 @@ type storage struct {
 	used, capacity int // in sectors
 
 	// These are the rules that a planted bug can replace.
-	mayDrop   func(error) bool
-	reconcile func(*recovered) error
+	mayDrop        func(error) bool
+	reconcile      func(*recovered) error
+	isSnapshot     func(name string) bool
+	publishSegment func(name string, data []byte, size int) (file, error)
 }
 
 type recovered struct {
@@ -40,7 +42,9 @@ type recovered struct {
 }
 
 func newStorage(f folder, logger *log.Logger) *storage {
-	return &storage{folder: f, logger: logger, mayDrop: mayDrop, reconcile: reconcile}
+	s := &storage{folder: f, logger: logger, mayDrop: mayDrop, reconcile: reconcile, isSnapshot: isSnapshot}
+	s.publishSegment = s.publish
+	return s
 }
 
 // load reads the folder. The next write must be a checkpoint: that leaves any torn record behind,
@@ -56,10 +60,10 @@ func (s *storage) load() (found recovered, err error) {
 	}
 	for _, name := range names {
 		switch {
+		case s.isSnapshot(name):
+			found.snapshot, err = s.readSnapshot(name)
 		case strings.HasSuffix(name, tempSuffix):
 			err = s.folder.remove(name)
-		case name == snapshotName:
-			found.snapshot, err = s.readSnapshot()
 		case strings.HasSuffix(name, ".wal"):
 			s.segments = append(s.segments, name)
 			_, err = fmt.Sscanf(name, segmentFormat, &s.number)
@@ -77,6 +81,9 @@ func (s *storage) load() (found recovered, err error) {
 	err = s.reconcile(&found)
 	return found, err
 }
+
+// isSnapshot leaves out the temporary file, which a crash may have left half written.
+func isSnapshot(name string) bool { return name == snapshotName }
 
 // replay reads the log from its last checkpoint on.
 func (s *storage) replay(found *recovered) error {
@@ -150,7 +157,7 @@ func (s *storage) checkpoint(r record) error {
 
 func (s *storage) startSegment(payload []byte) error {
 	name, capacity := fmt.Sprintf(segmentFormat, s.number+1), sectorsFor(payload)+segmentSectors
-	f, err := s.publish(name, frame(payload, capacity), capacity*sectorSize)
+	f, err := s.publishSegment(name, frame(payload, capacity), capacity*sectorSize)
 	if err != nil {
 		return err
 	}
@@ -204,8 +211,8 @@ func (s *storage) saveSnapshot(snap snapshot) error {
 	return f.Close()
 }
 
-func (s *storage) readSnapshot() (snap snapshot, err error) {
-	data, err := s.folder.read(snapshotName)
+func (s *storage) readSnapshot(name string) (snap snapshot, err error) {
+	data, err := s.folder.read(name)
 	if err != nil {
 		return snap, err
 	}

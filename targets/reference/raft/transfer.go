@@ -21,7 +21,7 @@ func (n *node) onTransferLeadership(m message) {
 func (n *node) continueTransfer() {
 	switch l := n.lead; {
 	case l.transferee == "":
-	case n.now >= l.transferUntil:
+	case n.rules.transferExpired():
 		n.logger.Printf("giving up the transfer to %s", l.transferee)
 		l.transferee = ""
 	case !l.transferSent && l.peers[l.transferee].matchIndex == n.log.lastIndex():
@@ -29,6 +29,9 @@ func (n *node) continueTransfer() {
 		n.send(message{Kind: timeoutNow, To: l.transferee})
 	}
 }
+
+// transferExpired lets the leader take proposals again when the other server has not taken over in time.
+func (n *node) transferExpired() bool { return n.now >= n.lead.transferUntil }
 
 func (n *node) onTimeoutNow(m message) {
 	if n.config.isVoter(n.Self) {
