@@ -42,14 +42,17 @@ func (m Model) maxDrift() float64 {
 	return cmp.Or(m.MaxDrift, 1.1)
 }
 
+// fast and slow are the rates of clocks that drift by a ratio. They are rounded towards 1, to stay within the model.
+func fast(ratio float64) float64 { return math.Floor(ratio*1e4) / 1e4 }
+func slow(ratio float64) float64 { return math.Ceil(1e4/ratio) / 1e4 }
+
 // draw makes them last, since a wrong clock does its harm when another fault comes.
 func (clockFaults) draw(g *generator, f *Fault) {
 	f.Aim, f.Duration = choose(g, One, Leader, Leader, Follower, Minority), ms(g.scales(3, 12))
 	if f.Kind == ClockDrift {
-		// Rounded towards 1, so that it stays within the model.
 		most := g.Model.maxDrift()
 		ratio := choose(g, most, most, math.Sqrt(most))
-		f.Rate = choose(g, math.Floor(ratio*1e4)/1e4, math.Ceil(1e4/ratio)/1e4)
+		f.Rate = choose(g, fast(ratio), slow(ratio))
 		return
 	}
 	// Leases are about as long as a failover, and timestamps go wrong at any size.

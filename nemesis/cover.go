@@ -18,13 +18,15 @@ func Generate(r Recipe) []Fault {
 	r.Kinds = only(r.Kinds, func(k Kind) bool { return r.Model.Fits(k, len(r.Nodes)) })
 	var faults []Fault
 	switch {
+	case r.Pattern == Mixed:
+		return drawEvery(only(r.Kinds, Kind.Disrupts), func(i uint64) []Fault { return r.generator(i).patterned() })
 	case r.Pattern != "":
 		return r.generator(0).patterned()
 	case r.FixedPace:
-		faults = r.drawEveryKind()
+		faults = drawEvery(r.Kinds, r.draw)
 	case r.Limited || r.Model.Quiet > 0:
 		// There is no room for more faults, but the last trigger can wait for any message.
-		faults = r.drawEveryKind()
+		faults = drawEvery(r.Kinds, r.draw)
 		for i, f := range slices.Backward(faults) {
 			if f.Kind.triggered() {
 				faults[i].TypeIndex, faults[i].Skip = 0, 0
@@ -41,13 +43,13 @@ func Generate(r Recipe) []Fault {
 	return faults
 }
 
-// drawEveryKind returns the first of some draws that lacks the fewest kinds.
-func (r Recipe) drawEveryKind() (best []Fault) {
+// drawEvery returns the first of some draws that lacks the fewest of the kinds.
+func drawEvery(kinds []Kind, draw func(number uint64) []Fault) (best []Fault) {
 	const draws = 32
-	fewest := len(r.Kinds) + 1
+	fewest := len(kinds) + 1
 	for i := 0; i < draws && fewest > 0; i++ {
-		faults := r.draw(uint64(i))
-		absent := slices.DeleteFunc(slices.Clone(r.Kinds), func(k Kind) bool {
+		faults := draw(uint64(i))
+		absent := slices.DeleteFunc(slices.Clone(kinds), func(k Kind) bool {
 			return slices.ContainsFunc(faults, func(f Fault) bool { return f.Kind == k })
 		})
 		if len(absent) < fewest {

@@ -16,7 +16,8 @@ import (
 type Trigger struct {
 	// Event is a source and a part of the event's text: "rename: snap/db" or "log: became leader".
 	Event string `json:"event"`
-	// In narrows it to the "leader", to any "follower", or to one node by its name. The roles are those at the fault's Start.
+	// In narrows it to the "leader", to any "follower", to the "same" node that the fault before hit, or
+	// to one node by its name. The roles are those at the fault's Start.
 	In string `json:"in,omitempty"`
 	// Skip lets that many matching events of a node pass first.
 	Skip int `json:"skip,omitempty"`
@@ -32,7 +33,7 @@ func (t Trigger) class() event.Class { return event.Class(t.Event) }
 
 func (t Trigger) validate(nodes []string) error {
 	source, _ := t.class().Split()
-	places := append([]string{string(Leader), string(Follower)}, nodes...)
+	places := append([]string{string(Leader), string(Follower), string(Same)}, nodes...)
 	switch {
 	case t == Trigger{}:
 		return nil
@@ -82,10 +83,10 @@ type watch struct {
 func (in *Injector) await(ctx, load context.Context, id int, f Fault) (source string, release func() error, err error) {
 	leader := in.stage.Leader()
 	w := &watch{class: f.At.class(), skip: f.At.Skip, fired: make(chan string, len(in.names))}
-	w.nodes = slices.DeleteFunc(slices.Clone(in.stage.Model.among(f, in.names)), func(node string) bool {
-		return f.At.In != "" && f.At.In != node && (Aim(f.At.In) != Leader || node != leader) && (Aim(f.At.In) != Follower || node == leader)
-	})
 	in.mu.Lock()
+	w.nodes = slices.DeleteFunc(slices.Clone(in.stage.Model.among(f, in.names)), func(node string) bool {
+		return !map[string]bool{"": true, string(Leader): node == leader, string(Follower): node != leader, string(Same): node == in.victim, node: true}[f.At.In]
+	})
 	in.watches[-id] = w
 	in.mu.Unlock()
 	defer func() {

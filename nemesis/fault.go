@@ -95,6 +95,11 @@ type Fault struct {
 	// the fault. One pending write can make a deposed leader refuse the stale
 	// read that it would otherwise serve.
 	ReadsOnly bool `json:"reads-only,omitempty"`
+	// OthersReadOnly does the same for all the other nodes. A follower that is cut
+	// off then misses no write, and so it can win an election.
+	OthersReadOnly bool `json:"others-read-only,omitempty"`
+	// Relieves ends all other kills, pauses and cuts at the moment when this fault takes effect.
+	Relieves bool `json:"relieves,omitempty"`
 
 	// Type narrows a message fault to one type of message. TypeIndex does so
 	// without naming it: 3 is the third, in alphabetical order and wrapping

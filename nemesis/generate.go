@@ -22,6 +22,8 @@ type Recipe struct {
 	// Pattern times the faults to each other, in place of Interval, and Cues are for the pattern AtEvents.
 	Pattern Pattern
 	Cues    []Cue
+	// Elections are the classes of event that come in an election, for the pattern Mixed. The first is the last that the winner has.
+	Elections []string
 	// Restart is about how long a crashed node takes to serve again, if that is known.
 	Restart time.Duration
 	// Limited says that at most Faulty nodes may be dead or traitors at once.
@@ -74,8 +76,13 @@ func (r Recipe) warmUp() time.Duration {
 	return min(max(r.Model.Scale, 100*time.Millisecond), r.Length/5)
 }
 
-// margin is the time that clients get at the end to see the last recovery.
-func (r Recipe) margin() time.Duration { return min(r.Model.Scale, r.Length/10) }
+// margin is the time that clients get at the end to see the last recovery. Rounds have their own.
+func (r Recipe) margin() time.Duration {
+	if r.Pattern == Mixed {
+		return r.Model.Scale / 10
+	}
+	return min(r.Model.Scale, r.Length/10)
+}
 
 type generator struct {
 	Recipe
@@ -85,6 +92,8 @@ type generator struct {
 	briefKills bool
 	// stirred says that a fault has just been added on whose victim a pattern may build.
 	stirred bool
+	// strobed is when the latest strobe of a pattern ends.
+	strobed time.Duration
 }
 
 // stream makes overlapping faults at random times.
@@ -224,7 +233,7 @@ func (g *generator) takeTurns(kinds []Kind) {
 func (g *generator) add(at time.Duration, f Fault) {
 	f.Start = ms(at)
 	left := Duration(g.Length-g.margin()).floor() - f.Start
-	if left <= 0 || f.Kind.Disrupts() && left < Duration(min(g.Model.Shortest, g.Length/2)) {
+	if left <= 0 || f.Kind.Disrupts() && g.Model.Shortest > 0 && left-f.At.Within-f.At.After < Duration(min(g.Model.Shortest, g.Length/2)) {
 		return
 	}
 	f.Duration = min(f.Duration, left)

@@ -28,7 +28,10 @@ type injection struct {
 	source string
 	landed func()
 	fired  chan string
-	record history.Fault
+	// out says that it has taken its victims out, and the injector's lock guards it. relieved ends that early.
+	out      bool
+	relieved chan string
+	record   history.Fault
 	// telling guards the record's Effect while the victims are acted on at once.
 	telling sync.Mutex
 }
@@ -168,10 +171,14 @@ func (j *injection) now() time.Duration { return j.in.now() }
 func (j *injection) inForce(load context.Context, length time.Duration) {
 	j.record.Applied = j.now()
 	j.in.stage.Recorder.Fault(j.record)
+	j.in.land(j)
 	if j.landed != nil {
 		j.landed()
 	}
-	j.in.sleep(load, length)
+	// No other fault may make this one shorter than the target claims to survive.
+	if least := min(length, j.in.stage.Model.Shortest); j.in.sleep(load, least) && length > least {
+		j.in.stage.Scheduler.Wait(load, length-least, j.relieved)
+	}
 	j.record.Healing = j.now()
 }
 

@@ -31,6 +31,8 @@ type Stage struct {
 	// Config returns what runs in a node that has been changed, and Serves makes one attempt to see that it answers calls.
 	Config func(self cluster.Member, v Variant) (cluster.Config, error)
 	Serves func(ctx context.Context, node cluster.Node) error
+	// Surge, if set, has the clients call flat out for a time.
+	Surge func(time.Duration)
 	// ReadBack, if set, reports whether clients have read through a node since it had so many repairs.
 	ReadBack func(node string, repairs int) bool
 }
@@ -58,10 +60,12 @@ type Injector struct {
 	// victim is the first victim of the latest fault that did more than change their timing.
 	victim         string
 	started, ended int
-	latest         string
-	met            []Fault
-	repairs        map[string]int
-	unfinished     error
+	// outages counts the faults that have taken nodes out.
+	outages    int
+	latest     string
+	met        []Fault
+	repairs    map[string]int
+	unfinished error
 }
 
 // NewInjector returns an injector for a cluster whose programs are running.
@@ -104,28 +108,39 @@ func (in *Injector) Run(ctx, load context.Context, faults []Fault) error {
 
 // inject sees one fault through, unless the load ends before its start.
 func (in *Injector) inject(ctx, load context.Context, id int, f Fault, start time.Duration) error {
-	// Clients hear of a fault a little early, so that no write is pending when it starts.
-	var warning time.Duration
-	if f.ReadsOnly && f.At.Event == "" {
-		warning = min(in.stage.Model.Scale/4, 100*time.Millisecond)
-	}
-	if !in.sleep(load, start-warning-in.now()) {
-		return nil
-	}
 	if f.At.Event != "" {
+		if !in.sleep(load, start-in.now()) {
+			return nil
+		}
 		return in.injectAtEvent(ctx, load, id, f)
 	}
-	j := in.aim(id, f, "")
-	defer in.retire(j)
+	var j *injection
+	// Clients hear of such a fault a little early, so that no write is pending when it starts.
+	if f.ReadsOnly || f.OthersReadOnly {
+		if !in.sleep(load, start-min(in.stage.Model.Scale/4, 100*time.Millisecond)-in.now()) {
+			return nil
+		}
+		j = in.aim(id, f, "")
+		defer in.retire(j)
+	}
+	if surge := min(in.stage.Model.Scale/12, 50*time.Millisecond); in.stage.Surge != nil && f.Kind.Disrupts() && in.sleep(load, start-surge*2/3-in.now()) {
+		in.stage.Surge(surge)
+	} else if in.stage.Surge != nil && f.Kind.is(history.Commanded) && in.sleep(load, start-in.now()) {
+		in.stage.Surge(6 * surge) // a command takes its time
+	}
 	if !in.sleep(load, start-in.now()) {
 		return nil
+	}
+	if j == nil {
+		j = in.aim(id, f, "")
+		defer in.retire(j)
 	}
 	return j.run(ctx, load)
 }
 
 // aim picks a fault's victims, and makes them known to the clients. source is the node that had its event, if it waited for one.
 func (in *Injector) aim(id int, f Fault, source string) *injection {
-	j := &injection{in: in, fault: f, source: source, leader: in.stage.Leader(), fired: make(chan string, len(in.names))}
+	j := &injection{in: in, fault: f, source: source, leader: in.stage.Leader(), fired: make(chan string, len(in.names)), relieved: make(chan string, 1)}
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	among := in.stage.Model.among(f, in.names)
@@ -134,11 +149,12 @@ func (in *Injector) aim(id int, f Fault, source string) *injection {
 	if len(j.victims) > 0 && (!f.Kind.triggered() && !f.Kind.is(history.Disturbed, history.Slowed, history.Skewed)) {
 		in.victim = j.victims[0]
 	}
-	j.record = history.Fault{ID: id, Kind: string(f.Kind), Trait: f.Kind.About().Trait, Event: f.At.Event, Nodes: j.victims, Outside: !in.stage.Model.Claims(f.Kind)}
+	j.record = history.Fault{ID: id, Kind: string(f.Kind), Trait: f.Kind.About().Trait, Event: f.At.Event, Nodes: j.victims, OthersReadOnly: f.OthersReadOnly, Outside: !in.stage.Model.Claims(f.Kind)}
 	if f.Kind.is(history.Cut) && !f.Kind.triggered() {
 		j.record.Links, j.record.Nodes = f.Shape.links(j.victims, j.divided())
 	}
-	if f.Kind.is(history.Paused, history.Cut) {
+	// A node whose packets alone come late is cut off for that long from whatever the others do.
+	if f.Kind.is(history.Paused, history.Cut) || f.Kind.is(history.Disturbed) && f.Kind.About().Delays && len(j.victims) == 1 {
 		j.troubled = j.record.Nodes
 	}
 	in.active[id] = j
@@ -151,6 +167,20 @@ func (in *Injector) announce(j *injection) {
 	in.started++
 	in.latest = j.record.Summary
 	in.met[j.record.ID-1] = j.pinned()
+}
+
+// land counts a fault that is now in force, and ends those that it relieves.
+func (in *Injector) land(j *injection) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if j.out = j.fault.Kind.Disrupts(); j.out {
+		in.outages++
+	}
+	for _, other := range in.active {
+		if j.fault.Relieves && other != j && other.out {
+			offer(other.relieved, j.record.Summary)
+		}
+	}
 }
 
 func (in *Injector) retire(j *injection) {
@@ -186,11 +216,13 @@ func (in *Injector) Trouble(node string) workload.Trouble {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	trouble := workload.Trouble{Down: in.nodes[node].kills.Load() > 0, Damaged: in.nodes[node].damaged.Load(), Recoveries: in.ended, Repairs: in.repairs[node]}
-	trouble.Restarts = int(in.nodes[node].restarts.Load())
+	trouble.Restarts, trouble.Outages = int(in.nodes[node].restarts.Load()), in.outages
 	for id, j := range in.active {
 		if slices.Contains(j.troubled, node) {
 			trouble.Fault = max(trouble.Fault, id)
 			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.ReadsOnly
+		} else {
+			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.OthersReadOnly
 		}
 	}
 	return trouble

@@ -82,6 +82,10 @@ func (n *fakeNode) AddMessageRule(_ context.Context, id int, rule control.Messag
 	return nil
 }
 
+func (n *fakeNode) AddEventRule(ctx context.Context, id int, _ control.EventRule) error {
+	return n.AddMessageRule(ctx, id, control.MessageRule{})
+}
+
 func (n *fakeNode) RemoveRule(_ context.Context, id int) (uint64, error) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -91,8 +95,12 @@ func (n *fakeNode) RemoveRule(_ context.Context, id int) (uint64, error) {
 
 // inject starts faults on three fake nodes, for a load of that length. wait returns once all are healed.
 func inject(t *testing.T, faults []Fault, length time.Duration) (nodes []*fakeNode, wait func()) {
-	var in *Injector
-	stage := Stage{Recorder: history.NewRecorder(io.Discard), Leader: func() string { return "n1" }}
+	_, nodes, wait = injectOn(t, Model{}, faults, length)
+	return nodes, wait
+}
+
+func injectOn(t *testing.T, m Model, faults []Fault, length time.Duration) (in *Injector, nodes []*fakeNode, wait func()) {
+	stage := Stage{Model: m, Recorder: history.NewRecorder(io.Discard), Leader: func() string { return "n1" }}
 	for _, name := range []string{"n0", "n1", "n2"} {
 		node := &fakeNode{name: name, rules: map[int]uint64{}, fired: func(node string, id int) { in.Fired(node, id) }}
 		nodes, stage.Nodes = append(nodes, node), append(stage.Nodes, node)
@@ -106,7 +114,7 @@ func inject(t *testing.T, faults []Fault, length time.Duration) (nodes []*fakeNo
 			t.Error(err)
 		}
 	})
-	return nodes, wg.Wait
+	return in, nodes, wg.Wait
 }
 
 func TestANodeRecoversWhenItsLastFaultEnds(t *testing.T) {
@@ -153,4 +161,51 @@ func TestEveryFaultIsRepairedWheneverTheLoadEnds(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAFaultRelievesEarlierOutagesButNotBeforeTheirShortestTime(t *testing.T) {
+	const s = Duration(time.Second)
+	for shortest, back := range map[time.Duration]time.Duration{0: 2 * time.Second, 3 * time.Second: 4 * time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			in, _, wait := injectOn(t, Model{Shortest: shortest}, []Fault{
+				{Kind: Kill, Start: s, Duration: 9 * s, Nodes: []string{"n0"}}, {Kind: Kill, Start: 2 * s, Duration: 5 * s, Nodes: []string{"n1"}, Relieves: true},
+			}, time.Minute)
+			time.Sleep(back - time.Millisecond)
+			early := in.Trouble("n0").Down
+			if time.Sleep(2 * time.Millisecond); !early || in.Trouble("n0").Down || !in.Trouble("n1").Down {
+				t.Errorf("n0 alone must be back at %s", back)
+			}
+			wait()
+		})
+	}
+}
+
+func TestOthersReadOnlyLeavesTheWritesToTheVictim(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		in, _, wait := injectOn(t, Model{}, []Fault{{Kind: Pause, Duration: Duration(time.Second), Nodes: []string{"n0"}, OthersReadOnly: true}}, time.Minute)
+		if time.Sleep(time.Second / 2); in.Trouble("n0").ReadsOnly || !in.Trouble("n2").ReadsOnly {
+			t.Errorf("n0 has %+v, and n2 %+v", in.Trouble("n0"), in.Trouble("n2"))
+		}
+		if wait(); in.Trouble("n2").ReadsOnly {
+			t.Error("n2 gets no writes after the repair")
+		}
+	})
+}
+
+func TestATriggerCanWaitInTheLastVictimAlone(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const s = Duration(time.Second)
+		in, _, wait := injectOn(t, Model{}, []Fault{
+			{Kind: Pause, Duration: s, Nodes: []string{"n2"}},
+			{Kind: Kill, Start: 2 * s, Duration: 9 * s, Aim: Same, At: Trigger{Event: "leader: new term", In: "same", Within: 9 * s}},
+		}, time.Minute)
+		for _, node := range []string{"n0", "n2"} {
+			time.Sleep(3 * time.Second)
+			in.Saw(node, "leader: new term")
+			if synctest.Wait(); in.Trouble(node).Down != (node == "n2") {
+				t.Errorf("after its event, %s has %+v", node, in.Trouble(node))
+			}
+		}
+		wait()
+	})
 }

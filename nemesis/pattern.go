@@ -28,6 +28,8 @@ const (
 	Fresh Pattern = "fresh"
 	// AtEvents has faults wait for the recipe's Cues, one after another.
 	AtEvents Pattern = "at events"
+	// Mixed has rounds of many sorts, each of which builds on one failover or recovery.
+	Mixed Pattern = "mixed"
 )
 
 // Cue is a class of event to aim faults at.
@@ -41,27 +43,25 @@ type Cue struct {
 
 // patterned draws a schedule with the recipe's Pattern, which is repeated in rounds to the end.
 func (g *generator) patterned() []Fault {
-	outages := only(g.Kinds, Kind.Disrupts)
-	if len(outages) == 0 {
+	p := paletteOf(g.Kinds)
+	if len(p.outages) == 0 {
 		return nil
 	}
-	// Disturbed traffic and slow disks are a background to the other faults. The rest stir a node up beside its outage.
-	var stirs, skews []Kind
-	for _, k := range only(g.Kinds, func(k Kind) bool { return !k.Disrupts() }) {
-		if k.is(history.Disturbed, history.Slowed) {
+	// Disturbed traffic and slow disks are a background to the other faults, unless the rounds place them.
+	for _, k := range g.Kinds {
+		if k.is(history.Disturbed, history.Slowed) && (g.Pattern != Mixed || !k.About().Delays) {
 			g.background(k)
-		} else if k.is(history.Skewed) {
-			skews = append(skews, k)
-		} else {
-			stirs = append(stirs, k)
 		}
 	}
-	round := map[Pattern]func(outages, stirs []Kind) func(at time.Duration) (next time.Duration){
-		Storm: g.stormRounds, Overlap: g.overlapRounds, Relay: g.relayRounds, CatchUp: g.catchUpRounds, Fresh: g.freshRounds, AtEvents: g.eventRounds,
-	}[g.Pattern](outages, stirs)
+	stirs := p.stirs
+	round := map[Pattern]func(palette) round{
+		Storm: g.stormRounds, Overlap: g.overlapRounds, Relay: g.relayRounds, CatchUp: g.catchUpRounds, Fresh: g.freshRounds, AtEvents: g.eventRounds, Mixed: g.mixedRounds,
+	}[g.Pattern](p)
 	at := g.warmUp()
 	if g.Pattern == Fresh {
 		at = g.scales(0.01, 0.5)
+	} else if g.Pattern == Mixed {
+		at /= 2
 	}
 	for at < g.Length {
 		if g.Pattern == Storm && len(stirs) > 0 && g.chance(0.5) {
@@ -71,7 +71,7 @@ func (g *generator) patterned() []Fault {
 			g.stirred = true
 		}
 		next := round(at)
-		for _, kind := range skews {
+		for _, kind := range p.skews {
 			g.skew(kind, at, next)
 		}
 		at, g.stirred = next, false
@@ -83,17 +83,24 @@ func (g *generator) patterned() []Fault {
 // skew gives most rounds a wrong clock, which takes nothing from the other faults. It is mostly that of the node that leads as the round begins.
 func (g *generator) skew(kind Kind, from, to time.Duration) {
 	f := g.draw(kind)
-	f.Aim, f.LeaderFirst = choose(g, Leader, Leader, Leader, Follower), false
-	switch from -= g.Model.Scale / 8; {
-	case !g.chance(0.8):
+	f.Aim, f.LeaderFirst = choose(g, Leader, Leader, Leader, Leader, Leader, Follower), false
+	from -= g.Model.Scale / 8
+	f.Duration = ms(to - from - g.Model.Scale/5)
+	switch {
+	case f.Offset != 0 && from < g.strobed:
 		return
-	case f.Offset != 0 && g.chance(0.6):
+	case f.Offset != 0 && g.chance(0.3):
 		// An offset that was there before a timeout began does not change its length. The step must come while it runs.
-		from, f.Aim, f.Strobe = from+g.Model.Scale/8+g.scales(0.05, 0.5), choose(g, Same, Same, Other), 0
+		late := g.Model.Scale/8 + g.scales(0.05, 0.5)
+		from, f.Aim, f.Strobe, f.Duration = from+late, choose(g, Same, Same, Other), 0, ms(time.Duration(f.Duration)-late)
 	case f.Offset != 0:
-		f.Strobe = ms(g.scales(0.1, 0.6)) // then some step falls at each moment that matters
+		// Then some step falls at each moment that matters, for several rounds.
+		f.Aim, f.Strobe, f.Duration = All, ms(g.scales(0.12, 0.4)), max(f.Duration, ms(6*g.Model.Scale))
+		g.strobed = from + time.Duration(f.Duration)
+	case g.chance(0.9):
+		// A leader outstays its time if its own clock is slow, or a follower's fast.
+		f.Rate = map[bool]float64{true: slow(g.Model.maxDrift()), false: fast(g.Model.maxDrift())}[f.Aim == Leader]
 	}
-	f.Duration = ms(to - from - g.Model.Scale/3)
 	g.add(max(0, from), f)
 }
 
@@ -140,7 +147,8 @@ func (g *generator) outageOf(kind Kind, aim Aim, length time.Duration) Fault {
 	return f
 }
 
-func (g *generator) stormRounds(outages, _ []Kind) func(time.Duration) time.Duration {
+func (g *generator) stormRounds(p palette) round {
+	outages := p.outages
 	kind, order := g.kind(outages), g.shuffled()
 	// The others go on at full speed beside a follower, so it has most under way when it is hit.
 	aim, sameNode, longest := choose(g, Follower, Follower, One, Leader), g.chance(0.5), 0.15
@@ -167,7 +175,8 @@ func (g *generator) stormRounds(outages, _ []Kind) func(time.Duration) time.Dura
 	}
 }
 
-func (g *generator) overlapRounds(outages, stirs []Kind) func(time.Duration) time.Duration {
+func (g *generator) overlapRounds(p palette) round {
+	outages, stirs := p.outages, p.stirs
 	return func(at time.Duration) time.Duration {
 		kinds := []Kind{choose(g, outages...), ""}
 		others := only(outages, func(k Kind) bool { return k.About().Trait != kinds[0].About().Trait })
@@ -202,7 +211,8 @@ func (g *generator) overlapRounds(outages, stirs []Kind) func(time.Duration) tim
 	}
 }
 
-func (g *generator) relayRounds(outages, stirs []Kind) func(time.Duration) time.Duration {
+func (g *generator) relayRounds(p palette) round {
+	outages, stirs := p.outages, p.stirs
 	return func(at time.Duration) time.Duration {
 		end := at
 		for range 2 + g.rng.IntN(3) {
@@ -217,7 +227,8 @@ func (g *generator) relayRounds(outages, stirs []Kind) func(time.Duration) time.
 	}
 }
 
-func (g *generator) catchUpRounds(outages, _ []Kind) func(time.Duration) time.Duration {
+func (g *generator) catchUpRounds(p palette) round {
+	outages := p.outages
 	crash, back := cmp.Or(first(outages, history.Down, false), outages[0]), cmp.Or(g.Restart, g.Model.Scale)
 	return func(at time.Duration) time.Duration {
 		away := g.outageOf(choose(g, outages...), Follower, g.scales(0.6, 3))
@@ -234,14 +245,16 @@ func (g *generator) catchUpRounds(outages, _ []Kind) func(time.Duration) time.Du
 	}
 }
 
-func (g *generator) freshRounds(outages, _ []Kind) func(time.Duration) time.Duration {
+func (g *generator) freshRounds(p palette) round {
+	outages := p.outages
 	return func(at time.Duration) time.Duration {
 		g.add(at, g.outageOf(g.kind(outages), choose(g, All, All, Majority, Leader), g.scales(0.02, 0.5)))
 		return g.Length
 	}
 }
 
-func (g *generator) eventRounds(outages, _ []Kind) func(time.Duration) time.Duration {
+func (g *generator) eventRounds(p palette) round {
+	outages := p.outages
 	scale, turn := g.Model.Scale, 0
 	return func(at time.Duration) time.Duration {
 		if len(g.Cues) == 0 {

@@ -28,7 +28,7 @@ func TestEveryPatternTakesEveryKindAndKeepsToTheModel(t *testing.T) {
 			kinds = append(kinds, d.Kind)
 		}
 	}
-	for _, p := range []Pattern{Storm, Overlap, Relay, CatchUp, Fresh, AtEvents} {
+	for _, p := range []Pattern{Storm, Overlap, Relay, CatchUp, Fresh, AtEvents, Mixed} {
 		for seed := range uint64(200) {
 			faults := patterned(t, p, seed, kinds...)
 			if beyond := (Model{Faults: kinds}).Beyond(faults, names(3)); beyond != nil {

@@ -118,8 +118,8 @@ func between(from, to []string) []history.Link {
 
 func apartFrom(a, b []string) []history.Link { return append(between(a, b), between(b, a)...) }
 
-func without(nodes, drop []string) []string {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node string) bool { return slices.Contains(drop, node) })
+func without[T comparable](all, drop []T) []T {
+	return slices.DeleteFunc(slices.Clone(all), func(one T) bool { return slices.Contains(drop, one) })
 }
 
 func list(nodes []string) string { return strings.Join(slices.Sorted(slices.Values(nodes)), ", ") }

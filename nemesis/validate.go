@@ -53,7 +53,7 @@ func (f Fault) validate(nodes []string, kinds []Kind, length time.Duration) erro
 }
 
 // commonKeys are the keys that every kind takes.
-var commonKeys = []string{"kind", "start", "duration", "at", "aim", "nodes", "role", "leader-first", "reads-only"}
+var commonKeys = []string{"kind", "start", "duration", "at", "aim", "nodes", "role", "leader-first", "reads-only", "others-read-only", "relieves"}
 
 // validateKeys refuses a key that the fault's kind would ignore. A partition
 // with a "to" would otherwise cut more links than its author meant.

@@ -104,7 +104,7 @@ func (p *runPage) introduce() {
 }
 
 func anomaly(c verdict.Check) string {
-	if c.Anomaly == "liveness" {
+	if c.Anomaly == verdict.Liveness {
 		return "Liveness: no progress in time"
 	}
 	return prose.Capital(cmp.Or(c.Anomaly, c.Name, "violation"))

@@ -25,6 +25,9 @@ type Check struct {
 // LostWrite is the Anomaly, in any check, of an acknowledged write that is gone.
 const LostWrite = "lost write"
 
+// Liveness is the Anomaly of a cluster that makes no progress although it should.
+const Liveness = "liveness"
+
 // Figure is something that a check measured, such as instances judged.
 type Figure struct {
 	Name  string  `json:"name"`

@@ -44,6 +44,12 @@ func (b *backlog) note(op history.Op) {
 	}
 }
 
+func (b *backlog) full() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return b.cleared != nil
+}
+
 // wait returns at once, unless the load is held back. Callers then pass one at a time, a gap apart.
 func (b *backlog) wait(ctx context.Context, gap time.Duration) {
 	b.mu.Lock()

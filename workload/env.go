@@ -2,7 +2,6 @@ package workload
 
 import (
 	"context"
-	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -18,6 +17,8 @@ type Env struct {
 	// Concurrency is the number of clients, and Rate their calls per second in all; 0 is unlimited.
 	Concurrency int
 	Rate        float64
+	// Even spreads the calls over the run, where they would otherwise gather around the faults.
+	Even bool
 	// Timeout is how long a client waits for an answer.
 	Timeout  time.Duration
 	Recorder *history.Recorder
@@ -38,16 +39,12 @@ type Env struct {
 	backlog           backlog
 	// readBack has, for each node that is read after its repairs, the number of them at the last such reads.
 	readBack sync.Map
-	pace     struct {
-		sync.Mutex
-		next time.Time
-		gaps *rand.Rand
-	}
+	pacer    pacer
 }
 
 // Trouble is a node's part in the faults, so that clients can vary with them.
 type Trouble struct {
-	// Fault is the ID of a fault that cuts off or pauses the node, or is just about to. 0 is none.
+	// Fault is the ID of a fault that cuts off, delays or pauses the node, or is just about to. 0 is none.
 	Fault int
 	// ReadsOnly says that the fault wants the node to get nothing but reads.
 	ReadsOnly bool
@@ -55,7 +52,8 @@ type Trouble struct {
 	Down bool
 	// Damaged says that its files are damaged. It need not answer any more, but what it answers is judged.
 	Damaged bool
-	// Recoveries counts the faults that have ended, on any node.
+	// Outages counts the faults that have taken any node out, and Recoveries the faults that have ended.
+	Outages    int
 	Recoveries int
 	// Repairs counts those of them that touched this node.
 	Repairs int
@@ -101,36 +99,6 @@ func (e *Env) eachNode(act func(node string)) {
 		wg.Go(func() { act(node) })
 	}
 	wg.Wait()
-}
-
-// together is the share of calls that start at the same moment as the one before. No gap is over longestGap times the mean.
-const together, longestGap = 0.2, 5
-
-// Pace waits for the caller's turn under Rate, and reports whether ctx is still
-// live. While call after call times out, it gives only a few turns.
-func (e *Env) Pace(ctx context.Context) bool {
-	e.backlog.wait(ctx, e.Timeout/4)
-	if e.Rate <= 0 {
-		return ctx.Err() == nil
-	}
-	// Turns that nobody took are kept for a moment, so that the rate holds
-	// through short outages and clients come in bursts after them.
-	const credit = 250 * time.Millisecond
-	e.pace.Lock()
-	if e.pace.next.IsZero() {
-		e.pace.next, e.pace.gaps = time.Now(), e.Rand(math.MinInt32)
-	} else if oldest := time.Now().Add(-credit); e.pace.next.Before(oldest) {
-		e.pace.next = oldest
-	}
-	turn := e.pace.next
-	// With even gaps, a quick system would never have two calls under way at once.
-	gap := e.pace.gaps.ExpFloat64()
-	if e.pace.gaps.Float64() < together {
-		gap = 0
-	}
-	e.pace.next = turn.Add(time.Duration(min(gap, longestGap) / (1 - together) * float64(time.Second) / e.Rate))
-	e.pace.Unlock()
-	return Sleep(ctx, time.Until(turn))
 }
 
 // Sleep waits for d, and reports whether ctx is still live.

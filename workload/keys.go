@@ -14,16 +14,22 @@ import (
 type keys struct {
 	callsPerKey int
 
-	mu     sync.Mutex
-	active []hotKey
-	next   int64
-	probed history.Value
-	spared hotKey
+	mu        sync.Mutex
+	active    []hotKey
+	next      int64
+	probed    history.Value
+	unwritten []history.Value
+	// outages is the count at the latest turn, and turned are the last few keys that turns retired.
+	outages int
+	turned  []history.Value
 }
 
 type hotKey struct {
+	// last is the last value that any client saw there.
 	key, last history.Value
 	calls     int
+	// recoveries is how many faults had ended before its latest read began.
+	recoveries int
 }
 
 func newKeys(hot, callsPerKey int) *keys {
@@ -39,12 +45,35 @@ func (k *keys) take() history.Value {
 	return history.Int(k.next - 1)
 }
 
-// hot returns a key in use, and the last value that any client saw there.
-func (k *keys) hot(rng *rand.Rand) (key, last history.Value) {
+// hot returns a key in use.
+func (k *keys) hot(rng *rand.Rand) hotKey {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	h := k.active[rng.IntN(len(k.active))]
-	return h.key, h.last
+	return k.active[rng.IntN(len(k.active))]
+}
+
+// read notes a read of a key that began after so many recoveries.
+func (k *keys) read(key history.Value, recoveries int) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for i, h := range k.active {
+		if h.key == key {
+			k.active[i].recoveries = max(h.recoveries, recoveries)
+		}
+	}
+}
+
+// turn retires about half of the hot keys at each new outage, so that no later write hides what that has lost.
+func (k *keys) turn(outages int, rng *rand.Rand) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	for i := range k.active {
+		if outages > k.outages && k.active[i].last != history.Null && rng.IntN(2) == 0 {
+			k.turned = append(k.turned[max(0, len(k.turned)-3):], k.active[i].key)
+			k.active[i] = hotKey{key: k.take(), last: history.Null}
+		}
+	}
+	k.outages = max(k.outages, outages)
 }
 
 // fresh returns a canary: a key for a single write.
@@ -61,15 +90,24 @@ func (k *keys) recent(rng *rand.Rand) history.Value {
 	return history.Int(k.next - 1 - rng.Int64N(min(k.next, 16)))
 }
 
-// spare returns the key for a spare client's write. It is none of the hot ones, where a blind write would hide what a fault has just lost.
+// spare returns a key that holds nothing, for a spare client's write. Only a later
+// write could hide that the nodes disagree on whether that one happened.
 func (k *keys) spare() history.Value {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	if k.spared.calls%k.callsPerKey == 0 {
-		k.spared.key = k.take()
+	if len(k.unwritten) == 0 {
+		return k.take()
 	}
-	k.spared.calls++
-	return k.spared.key
+	key := k.unwritten[0]
+	k.unwritten = k.unwritten[1:]
+	return key
+}
+
+// giveBack takes a spare key whose write was refused. A long outage would otherwise leave thousands to read at the end.
+func (k *keys) giveBack(key history.Value) {
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	k.unwritten = append(k.unwritten, key)
 }
 
 // probe returns the key of the calm phase's writes.
@@ -100,15 +138,17 @@ func (k *keys) used(key, value history.Value) {
 	}
 }
 
-// latest returns the keys in use, and the newest of the others.
+// latest returns the keys that outages have just retired, those in use, and the newest of the others.
 func (k *keys) latest() (keys []history.Value) {
-	const others = 4
+	const others = 3
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	keys = slices.Clone(k.turned)
+	slices.Reverse(keys)
 	for _, h := range k.active {
 		keys = append(keys, h.key)
 	}
-	for n := k.next - 1; n >= 0 && len(keys) < len(k.active)+others; n-- {
+	for n, most := k.next-1, len(keys)+others; n >= 0 && len(keys) < most; n-- {
 		if !slices.Contains(keys, history.Int(n)) {
 			keys = append(keys, history.Int(n))
 		}

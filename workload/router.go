@@ -70,6 +70,12 @@ func (r *router) likely(rng *rand.Rand) string {
 	return nodes[rng.IntN(len(nodes))]
 }
 
+func (r *router) anyServing() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return len(r.serving) > 0
+}
+
 // mostlyServed reports whether a node took reads as a rule, and not only while it led.
 func (r *router) mostlyServed(node string) bool {
 	r.mu.Lock()
@@ -113,7 +119,8 @@ func (c *routed) after(ctx context.Context, op history.Op) {
 	if op.Outcome == history.OK {
 		return
 	}
-	if !c.stays {
+	// A move costs a connection, and is seldom worth one while no node serves.
+	if !c.stays && (c.router.anyServing() || !c.Answered() || c.rng.IntN(4) == 0) {
 		c.MoveTo(c.router.likely(c.rng))
 	}
 	if !op.TimedOut {

@@ -78,7 +78,9 @@ type store struct {
 	router   *router
 	// Each seed has its own mix: the share of reads, and of mutations that are retried.
 	reads, retries float64
-	last           atomic.Pointer[lastWrite]
+	progress       *progress
+	// swapped says that a compare-and-set has succeeded. A run must have one, so until then they come more often.
+	swapped atomic.Bool
 	// ages is set if reads may be stale, and the final ones must then wait for the nodes to catch up.
 	ages *ages
 }
@@ -86,7 +88,7 @@ type store struct {
 func newStore(env *Env, mutation string, callsPerKey int) *store {
 	rng := env.Rand(-1)
 	s := &store{
-		env: env, mutation: mutation, router: newRouter(env),
+		env: env, mutation: mutation, router: newRouter(env), progress: newProgress(env),
 		keys:  newKeys(1+rng.IntN(4), callsPerKey),
 		reads: 0.35 + 0.25*rng.Float64(),
 	}
@@ -113,37 +115,39 @@ func (s *store) client(ctx context.Context, i int) {
 	rng := s.env.Rand(i)
 	client := s.router.client(i, rng)
 	defer client.Close()
-	recoveries := 0
 	for s.env.Pace(ctx) {
 		trouble := client.place()
-		// A blind write just after a recovery would hide what the fault lost.
-		mustRead := trouble.ReadsOnly || trouble.Recoveries != recoveries
-		op := s.call(ctx, client.Session, rng, s.next(rng, mustRead))
-		if op.Outcome == history.OK {
-			recoveries = trouble.Recoveries
+		if s.mutation == history.Write {
+			s.keys.turn(trouble.Outages, rng)
+		}
+		r := s.next(rng, trouble)
+		op := s.call(ctx, client.Session, rng, r)
+		if op.Outcome == history.OK && r.F == history.Read {
+			s.keys.read(r.Key, trouble.Recoveries)
 		}
 		client.after(ctx, op)
 	}
 }
 
-func (s *store) next(rng *rand.Rand, mustRead bool) Request {
+func (s *store) next(rng *rand.Rand, trouble Trouble) Request {
 	const canaries = 0.03 // the share of calls that go to keys which are not in use
-	if s.env.mayRead() && (mustRead || rng.Float64() < s.reads) {
+	hot := s.keys.hot(rng)
+	// A blind write just after a recovery would hide what the fault lost.
+	unread := s.mutation == history.Write && hot.last != history.Null && hot.recoveries < trouble.Recoveries
+	if s.env.mayRead() && (trouble.ReadsOnly || unread || rng.Float64() < s.reads) {
 		if rng.Float64() < 4*canaries {
 			return Request{F: history.Read, Key: s.keys.recent(rng)}
 		}
-		key, _ := s.keys.hot(rng)
-		return Request{F: history.Read, Key: key}
+		return Request{F: history.Read, Key: hot.key}
 	}
 	value := history.Int(s.env.Unique())
 	if rng.Float64() < canaries {
 		return Request{F: s.mutation, Key: s.keys.fresh(), Value: value}
 	}
-	key, last := s.keys.hot(rng)
-	if s.mutation == history.Write && !s.env.NoCAS && s.env.mayRead() && last != history.Null && rng.IntN(2) == 0 {
-		return Request{F: history.CAS, Key: key, Value: "[" + last + "," + value + "]"}
+	if s.mutation == history.Write && !s.env.NoCAS && s.env.mayRead() && hot.last != history.Null && (rng.IntN(2) == 0 || !s.swapped.Load() && rng.IntN(4) > 0) {
+		return Request{F: history.CAS, Key: hot.key, Value: "[" + hot.last + "," + value + "]"}
 	}
-	return Request{F: s.mutation, Key: key, Value: value}
+	return Request{F: s.mutation, Key: hot.key, Value: value}
 }
 
 func (s *store) call(ctx context.Context, session *Session, rng *rand.Rand, r Request) history.Op {
@@ -164,8 +168,11 @@ func (s *store) note(r Request, op history.Op) {
 	if op.Outcome != history.Fail {
 		s.keys.used(r.Key, valueAfter(r, op))
 	}
-	if op.Outcome == history.OK && r.F != history.Read && !op.Mismatch {
-		s.last.Store(&lastWrite{r.Key, time.Now()})
+	if r.F == history.CAS && op.Outcome == history.OK && !op.Mismatch {
+		s.swapped.Store(true)
+	}
+	if r.F != history.Read {
+		s.progress.note(op)
 	}
 }
 

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"testing"
 	"testing/synctest"
@@ -149,24 +150,43 @@ func TestSomeKeysAreWrittenOnlyOnce(t *testing.T) {
 	}
 }
 
-func TestClientsReadBeforeTheyWriteAfterARecovery(t *testing.T) {
-	const every = 500 * time.Millisecond
+func TestAKeyIsReadBeforeItIsWrittenAgainAfterARecovery(t *testing.T) {
+	const every = 100 * time.Millisecond
 	f := &fakeStore{}
 	f.trouble = func(string) Trouble { return Trouble{Recoveries: int(f.now() / every)} }
-	last, ordinary, hot := map[int]time.Duration{}, 0, map[history.Value]bool{}
-	// The spare clients come after the ordinary ones, and after those that read each node back.
-	for _, op := range f.run(t, Register, func(e *Env) { ordinary = e.Concurrency + len(e.Nodes) }).Ops {
+	written, read, rewrites := map[history.Value]time.Duration{}, map[history.Value]time.Duration{}, 0
+	for _, op := range f.run(t, Register, nil).Ops {
+		before, holds := written[op.Key]
 		switch {
 		case op.F == history.Read:
-		case op.Process >= ordinary && hot[op.Key]:
-			t.Fatalf("a spare client wrote to key %s, which the others use", op.Key)
-		case op.Process >= ordinary:
-		case op.Call/every != last[op.Process]/every:
-			t.Fatalf("client %d began with a %s at %s", op.Process, op.F, op.Call)
+			read[op.Key] = op.Call
+		case !holds:
+			written[op.Key] = op.Return
+		case before/every < op.Call/every && read[op.Key]/every < op.Call/every:
+			t.Fatalf("key %s got a %s at %s", op.Key, op.F, op.Call)
 		default:
-			hot[op.Key] = true
+			rewrites++
 		}
-		last[op.Process] = op.Call
+	}
+	if rewrites < 100 {
+		t.Errorf("only %d writes went to a key that held a value", rewrites)
+	}
+}
+
+func TestAnOutageRetiresKeysSoThatTheirLossStaysInSight(t *testing.T) {
+	keys := func(outages func(now time.Duration) int) int {
+		f := &fakeStore{}
+		f.trouble = func(string) Trouble { return Trouble{Outages: outages(f.now())} }
+		writes := map[history.Value]int{}
+		for _, op := range f.run(t, Register, nil).Ops {
+			if op.Writes() {
+				writes[op.Key]++
+			}
+		}
+		return len(slices.DeleteFunc(slices.Collect(maps.Values(writes)), func(n int) bool { return n < 2 }))
+	}
+	if calm, stormy := keys(func(time.Duration) int { return 0 }), keys(func(now time.Duration) int { return int(now / (100 * time.Millisecond)) }); stormy < calm+10 {
+		t.Errorf("%d keys were hot under 40 outages, and %d under none", stormy, calm)
 	}
 }
 

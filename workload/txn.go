@@ -90,7 +90,7 @@ func (t *txns) next(rng *rand.Rand, reads, writes bool) Request {
 	defer t.drawing.Unlock()
 	var steps []MicroOp
 	for length := 1 + rng.IntN(t.longest); len(steps) < length; {
-		key, _ := t.keys.hot(rng)
+		key := t.keys.hot(rng).key
 		if reads && (!writes || rng.IntN(2) == 0) {
 			if rng.Float64() < lookBack {
 				key = t.keys.recent(rng)

@@ -84,6 +84,8 @@ func (c Class) Clause(node string) string {
 		Connection: "a peer connected to %s", Burst: "%s received a burst of traffic", Elected: "%s became the leader", NewTerm: "%s entered a new term",
 	}[c]; ok {
 		return fmt.Sprintf(whole, node)
+	} else if source == Rename && text == "" {
+		return node + " renamed a file"
 	} else if source == Log {
 		return fmt.Sprintf("%s logged %q", node, text)
 	}

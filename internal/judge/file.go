@@ -145,6 +145,9 @@ func unreadable(name string, err error) store.Result {
 	}
 	return store.Result{
 		Format: store.Format, Verdict: verdict.Error, File: name,
-		Checks: []verdict.Check{{Name: "history", Verdict: verdict.Error, Summary: summary}},
+		Checks: []verdict.Check{{Name: Unreadable, Verdict: verdict.Error, Summary: summary}},
 	}
 }
+
+// Unreadable is the name of the only check of a history that could not be read.
+const Unreadable = "history"

@@ -30,6 +30,12 @@ func outages(h *history.History, o store.Choices) (gaps []store.Span) {
 	for _, s := range h.Stalls {
 		breaks = append(breaks, store.Span{Start: s.Start, End: s.End})
 	}
+	// The healthy nodes were sent no writes then, from a little before the fault.
+	for _, f := range h.Faults {
+		if f.OthersReadOnly {
+			breaks = append(breaks, store.Span{Start: f.Start - o.Scale/4, End: f.End})
+		}
+	}
 	breaks = append(append(breaks, withoutQuorum(h, quorums(o))...), store.Span{Start: end, End: end})
 	slices.SortFunc(breaks, func(a, b store.Span) int { return cmp.Compare(a.Start, b.Start) })
 	from := first
@@ -112,7 +118,7 @@ func checkAvailability(h *history.History, o store.Choices, gaps []store.Span) [
 		marks, unasked := refusals(h, o.Served(), store.Span{Start: gap.Start + limit, End: gap.End})
 		if len(marks) > 0 && len(unasked) == 0 {
 			whole := verdict.Mark{Lane: "cluster", Label: "no write succeeded", Start: gap.Start, End: gap.End, Culprit: true}
-			check.Verdict, check.Anomaly, check.Summary = verdict.Violation, "liveness", told+"."
+			check.Verdict, check.Anomaly, check.Summary = verdict.Violation, verdict.Liveness, told+"."
 			check.Evidence = &verdict.Evidence{Picture: verdict.Nodes, At: gap.Start + limit, Marks: append([]verdict.Mark{whole}, marks...)}
 			break
 		} else if check.Verdict == verdict.Valid {

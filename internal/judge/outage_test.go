@@ -18,6 +18,8 @@ func TestAnOutageIsBlamedOnlyWhileAMajorityIsHealthyAndAsked(t *testing.T) {
 	}
 	ring, damage := fault(2*s, 7*s), fault(s, s, "n0")
 	ring.Links, damage.Trait = []history.Link{{From: "n0", To: "n1"}}, history.Damaged
+	lull := fault(2*s, 7*s, "n0")
+	lull.OthersReadOnly = true
 	// n2 is a proxy before the other two.
 	proxied := func(storeNeeds, proxyNeeds int) []nemesis.Role {
 		return []nemesis.Role{{Nodes: nodes[:2], Needs: storeNeeds}, {Nodes: nodes[2:], Needs: proxyNeeds, Serves: true}}
@@ -35,6 +37,7 @@ func TestAnOutageIsBlamedOnlyWhileAMajorityIsHealthyAndAsked(t *testing.T) {
 		"two faults at once":         {faults: []history.Fault{fault(2*s, 6*s, "n0"), fault(3*s, 8*s, "n1")}, asked: nodes, length: 2 * s, want: verdict.Valid},
 		"a cut with no victim":       {faults: []history.Fault{ring}, asked: nodes, length: s, want: verdict.Valid},
 		"a kill beside old damage":   {faults: []history.Fault{damage, fault(2*s, 7*s, "n1")}, asked: nodes, length: s, want: verdict.Valid},
+		"writes for a victim alone":  {faults: []history.Fault{lull}, asked: nodes, length: s, want: verdict.Valid},
 		"a stalled machine":          {stalls: []history.Stall{{Start: 4 * s, End: 7 * s}}, asked: nodes, length: 2 * s, want: verdict.Valid},
 		"a node that nobody asked":   {asked: nodes[:2], length: 6 * s, want: verdict.Inconclusive},
 		"a role with what it needs":  {roles: proxied(1, 1), faults: []history.Fault{fault(2*s, 7*s, "n0")}, asked: nodes[2:], length: 6 * s, want: verdict.Violation},

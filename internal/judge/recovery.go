@@ -85,7 +85,7 @@ func (c calmPhase) explain(missing string) verdict.Check {
 		check.Summary = fmt.Sprintf("At the deadline %s, but the nodes may still have been working through %s that clients had given up on. Lower --rate or --concurrency.",
 			missing, prose.Count(abandoned, "call"))
 	default:
-		check.Verdict, check.Anomaly, check.Suspect = verdict.Violation, "liveness", false
+		check.Verdict, check.Anomaly, check.Suspect = verdict.Violation, verdict.Liveness, false
 		check.Summary = fmt.Sprintf("The cluster did not recover: %.1fs after every fault had healed, %s.", (c.to - c.from).Seconds(), missing)
 		check.Evidence = &verdict.Evidence{Picture: verdict.Nodes, At: c.to, Marks: c.marks(calls)}
 		if len(mute) > 0 {

@@ -26,6 +26,13 @@ func (u *run) recover() (missing string) {
 	u.recorder.Phase(history.Calm, "")
 	u.enter(Recovering)
 	u.live.Damaged = u.injector.Damaged()
+	if u.finishing.Load() && !u.recoversSoon() {
+		// The reads may yet tell a lost write from a stale read. They are no final phase, which would judge the recovery.
+		ctx, cancel := u.patience(time.Duration(u.Timeout) + 3*u.Scale)
+		defer cancel()
+		u.driver.Final(ctx)
+		return ""
+	}
 	ctx, cancel := u.patience(time.Duration(u.Recovery))
 	defer cancel()
 	unrecovered, silent := u.converge(ctx)
@@ -55,6 +62,13 @@ func (u *run) recover() (missing string) {
 		}
 	}
 	return missing
+}
+
+// recoversSoon is for a run that has its violation already, and so does not wait out the deadline. It judges nothing.
+func (u *run) recoversSoon() bool {
+	ctx, cancel := u.patience(min(time.Duration(u.Recovery), max(time.Second, 8*u.Scale)))
+	defer cancel()
+	return u.probe(ctx) == "" && u.awaitConverged(ctx) == nil
 }
 
 // finalLimit grows with the run and the cluster, since every key is read through every node.

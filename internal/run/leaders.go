@@ -63,7 +63,7 @@ func (u *run) probeLeaders() (stop func()) {
 func (u *run) follow(ctx context.Context, prober targets.LeaderProber, node control.Node, asked func()) (failure error) {
 	var last history.Leadership
 	answered := false
-	for live := true; live && !errors.Is(failure, errors.ErrUnsupported); live = workload.Sleep(ctx, min(max(u.Scale/4, 20*time.Millisecond), 250*time.Millisecond)) {
+	for live := true; live && !errors.Is(failure, errors.ErrUnsupported); live = u.awaitProbe(ctx, node.Member().Name) {
 		limited, cancel := context.WithTimeout(ctx, time.Duration(u.Timeout))
 		view, err := prober.Leader(limited, u.live, node)
 		cancel()
@@ -71,6 +71,9 @@ func (u *run) follow(ctx context.Context, prober targets.LeaderProber, node cont
 			last = view
 			u.learnLeader(node.Member().Name, view)
 			u.recorder.Observe(node.Member().Name, history.Leader, history.ValueOf(view))
+		}
+		if name := node.Member().Name; u.leaders.Current() == name {
+			u.led.Store(err == nil && view.Leader == name)
 		}
 		if answered = answered || err == nil; answered || ctx.Err() == nil {
 			failure = err
@@ -81,4 +84,23 @@ func (u *run) follow(ctx context.Context, prober targets.LeaderProber, node cont
 		return nil
 	}
 	return failure
+}
+
+// awaitProbe waits until a node is to be asked again, and reports whether ctx is still live. Probes cost as much as
+// calls, so they come at every beat only while the leader is in doubt, and only to nodes that could be the next.
+func (u *run) awaitProbe(ctx context.Context, node string) bool {
+	const leaderBeats, otherBeats = 2, 6
+	beat := min(max(u.Scale/4, 20*time.Millisecond), 250*time.Millisecond)
+	troubled := func(node string) bool {
+		trouble := u.injector.Trouble(node)
+		return trouble.Down || trouble.Fault != 0
+	}
+	for beats := 1; workload.Sleep(ctx, beat); beats++ {
+		leader := u.leaders.Current()
+		doubt := u.nodes[leader] == nil || !u.led.Load() || troubled(leader)
+		if beats == otherBeats || !troubled(node) && (doubt || node == leader && beats >= leaderBeats) {
+			return true
+		}
+	}
+	return false
 }

@@ -30,20 +30,22 @@ import (
 // run is one run while its nodes are live.
 type run struct {
 	*Resolved
-	live      *targets.Live
-	nodes     map[string]control.Node
-	all       []control.Node
-	members   []cluster.Member
-	file      *os.File
-	recorder  *history.Recorder
-	logs      *logs
-	env       *workload.Env
-	driver    workload.Driver
-	injector  *nemesis.Injector
-	services  *services.Services
-	lag       *lag
-	mailbox   *mailbox.Mailbox
-	leaders   observed.Leaders
+	live     *targets.Live
+	nodes    map[string]control.Node
+	all      []control.Node
+	members  []cluster.Member
+	file     *os.File
+	recorder *history.Recorder
+	logs     *logs
+	env      *workload.Env
+	driver   workload.Driver
+	injector *nemesis.Injector
+	services *services.Services
+	lag      *lag
+	mailbox  *mailbox.Mailbox
+	leaders  observed.Leaders
+	// led says that the leader named itself when it was last asked.
+	led       atomic.Bool
 	sightings sightings
 	// These notes are made for the first node only.
 	noteGuess, noteSecondReply sync.Once
@@ -103,11 +105,13 @@ func newRun(r *Resolved, nodes []control.Node, dir string) (*run, error) {
 	u.injector = nemesis.NewInjector(nemesis.Stage{
 		Nodes: nodes, Model: r.Model, Seed: r.Seed, Recorder: u.recorder, Leader: u.leader,
 		Command: r.Plan.Command, Reconfiguration: r.Plan.Reconfiguration, Config: u.config, Serves: u.serves,
+		Surge:    func(length time.Duration) { u.env.Surge(length) },
 		ReadBack: func(node string, repairs int) bool { return u.env.ReadBack(node, repairs) },
 	})
 	u.env = &workload.Env{
 		Params: r.ForClients(), Seed: r.Seed, Concurrency: r.Concurrency, Rate: r.Rate, Timeout: time.Duration(r.Timeout),
 		Recorder: u.recorder, Clock: nodes[0].Clock, Trouble: u.injector.Trouble, WritesOnly: u.writesOnly,
+		Even:    r.Availability > 0, // the share of calls that succeed must not depend on when they were made
 		Stalled: func() time.Duration { return time.Duration(u.stalled.Load()) },
 		Open: func(ctx context.Context, node string) (workload.Client, error) {
 			return r.target.Open(ctx, u.live, u.nodes[node])

@@ -90,6 +90,11 @@ func (k *knowledge) sound() bool {
 			return false
 		}
 	}
+	for class, line := range k.Elections.Lines {
+		if line == nil || !known(class) {
+			return false
+		}
+	}
 	return !slices.ContainsFunc(k.Kept, func(kept keptRun) bool {
 		return kept.Turns > mostKept || slices.ContainsFunc(kept.Faults, func(f nemesis.Fault) bool {
 			times := []nemesis.Duration{f.Start, f.Duration, f.Delay, f.At.Within, f.At.After}
@@ -120,6 +125,12 @@ func (k *knowledge) join(other *knowledge) {
 	k.Kept = k.Kept[max(0, len(k.Kept)-mostKept):]
 	if len(other.Failovers) > len(k.Failovers) {
 		k.Failovers = other.Failovers
+	}
+	if len(other.Restarts) > len(k.Restarts) {
+		k.Restarts = other.Restarts
+	}
+	if other.Elections.Count > k.Elections.Count {
+		k.Elections = other.Elections
 	}
 }
 

@@ -35,7 +35,7 @@ func (d *drawing) drawLoad(s scenario, earlier store.Draw) {
 	crowd, rate := pick(d.rng, crowds), d.defaults.Rate
 	switch {
 	case d.own:
-		rate *= pick(d.rng, map[bool][]weighted[float64]{false: rates, true: busyRates}[s.busy])
+		rate *= pick(d.rng, s.loads())
 		if rate == 0 || rate > d.defaults.Rate {
 			crowd++
 		}
@@ -66,7 +66,11 @@ func (d *drawing) measure() {
 		d.clockSpeed = d.model.FastClocks
 		d.model.Scale = realTime(d.model.Scale, d.clockSpeed)
 	}
-	if took := d.failoverWith(d.system().Settings); took > 0 {
+	// A few samples from a busy machine are rough, so a declared time that is about right stays.
+	took := d.failoverWith(d.system().Settings)
+	if near := took < d.model.Scale*3/2 && took > d.model.Scale*2/3; near {
+		d.model.Quickest = 0
+	} else if took > 0 {
 		d.model.Scale, d.model.Quickest = min(max(took, d.model.Scale/20, 20*time.Millisecond), 5*d.model.Scale), 0
 	}
 }
@@ -98,7 +102,11 @@ func (d *drawing) tracesDisk() bool {
 	return d.defaults.Plan.OwnFiles && slices.ContainsFunc(d.claimed(), func(k nemesis.Kind) bool { return k.About().TracesDisk })
 }
 
-// firstTurn is the least weight of a pattern that a server has not had yet. A slow system gets few runs, and chance must not leave one out.
+// The mixed scenarios try a little of everything, and so find most at first. They count
+// several times in the opening of a campaign, which lasts until its runs have had so much load.
+const opening, openingBoost = 100 * time.Second, 11
+
+// firstTurn is the least weight, after the opening, of a pattern that a server has not had yet. A slow system gets few runs, and must not go without one.
 const firstTurn = 25
 
 // weigh gives a scenario its weight for this target, at this point of the campaign.
@@ -106,25 +114,36 @@ func (d *drawing) weigh(s scenario, weight int) int {
 	switch {
 	case slices.Contains(d.without, s.name) || s.pattern != "" && !d.free || s.pattern == nemesis.AtEvents && len(d.Events) == 0:
 		return 0
-	case d.own && d.proposals == 0 && s.name == broad:
-		return 1 << 20 // even the shortest campaign tests all three, and the search learns their events
+	case d.own && d.proposals == 0 && len(d.defaults.Nodes) > 1 && s.name == map[bool]string{true: mixedCuts, false: broad}[d.defaults.Plan.OwnFiles]:
+		return 1 << 20 // even the shortest campaign has crashes, cuts and pauses, and the search learns their events
+	case s.pattern == nemesis.Mixed && !d.defaults.Plan.OwnFiles:
+		return 0 // their rounds go without the faults of single messages, which find more in such nodes
 	case s.name == atFileCalls && (!d.tracesDisk() || len(d.usualFileCalls(d.system())) == 0):
 		return 0
-	case len(d.defaults.Nodes) == 1 && d.o.Faults == nil && (s.name == alone || s.pattern != "" && len(crash.among(s.kinds(d.rng, d.claimed()))) == 0):
+	case len(d.defaults.Nodes) == 1 && d.o.Faults == nil && (s.name == alone || s.pattern == nemesis.Mixed || s.pattern != "" && len(crash.among(s.kinds(d.rng, d.claimed()))) == 0):
 		return 0 // with no peer to disagree with, little but a crash can show anything
+	case len(d.defaults.Nodes) == 1 && s.name == atFileCalls:
+		return weight * 8 // what it has told a client before it has saved it, no peer can make good
 	case s.pattern != "" && !d.defaults.Plan.OwnFiles:
 		return weight / 4 // message nodes have their messages for events, and faults that act on each one
-	case s.pattern == "" && d.defaults.Plan.OwnFiles:
+	case s.pattern == "" && s.name != alone && d.defaults.Plan.OwnFiles:
 		return weight / 3
-	case s.pattern != "" && !slices.Contains(d.had, s.name):
+	case s.pattern == nemesis.Mixed && d.loaded < opening:
+		return weight * openingBoost
+	case s.pattern != "" && d.loaded >= opening && !slices.Contains(d.had, s.name):
 		return max(weight, firstTurn)
+	case s.name == alone && d.defaults.Plan.OwnFiles:
+		return weight / 2
 	}
 	return weight
 }
 
-func (d *drawing) drawFaults() (*run.Resolved, error) {
-	s, kinds := drawKinds(d.rng, d.claimed(), d.weigh)
-	name := s.name
+func (d *drawing) drawFaults(s scenario, kinds []nemesis.Kind) (*run.Resolved, error) {
+	name, claimed := s.name, d.claimed()
+	kinds = slices.DeleteFunc(kinds, func(k nemesis.Kind) bool { return !slices.Contains(claimed, k) }) // a setting may take a claim away
+	if d.proposals == 0 && name == mixedCuts && len(crash.among(kinds)) == 0 {
+		kinds = append(kinds, oneOfEach(crash)(d.rng, slices.DeleteFunc(claimed, func(k nemesis.Kind) bool { return k.About().TracesDisk }))...)
+	}
 	if d.o.Faults != nil {
 		name, kinds = "", d.defaults.Faults
 	}
@@ -143,7 +162,7 @@ func (d *drawing) drawFaults() (*run.Resolved, error) {
 	}
 	recipe := nemesis.Recipe{
 		Seed: d.defaults.Seed, Nodes: d.defaults.Nodes, Kinds: kinds, Model: d.model, Interval: o.FaultInterval, Length: o.TimeLimit, FixedPace: true, Pattern: s.pattern,
-		Restart: min(d.restart(), 5*d.model.Scale),
+		Restart: min(d.restart(), 5*d.model.Scale), Elections: d.Elections.steps(),
 	}
 	var writesFirst time.Duration
 	switch s.pattern {
@@ -155,9 +174,12 @@ func (d *drawing) drawFaults() (*run.Resolved, error) {
 		recipe.Length = cmp.Or(d.o.TimeLimit, min(recipe.Length, max(time.Second, 6*max(d.model.Scale, declared), 4*d.model.Shortest)))
 		writesFirst = recipe.Length / 2
 	}
-	// The first runs are traced, so that the search soon knows of the file calls.
-	traced := d.tracesDisk() && (s.pattern == nemesis.AtEvents || d.Runs < 2)
-	return d.resolve(name, nemesis.Generate(recipe), recipe.Length, writesFirst, traced)
+	faults := nemesis.Generate(recipe)
+	// The first runs with crashes are traced, so that the search soon knows of the file calls. And a cluster
+	// that serves many runs is launched either for tracing or not, so all of them trace something.
+	traces := slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return f.Kind.About().TracesDisk || f.Kind.About().TracesClock })
+	traced := d.tracesDisk() && (s.pattern == nemesis.AtEvents || d.Runs < 2 && s.name != mixedCuts || d.defaults.Reuses() && !traces)
+	return d.resolve(name, faults, recipe.Length, writesFirst, traced)
 }
 
 // drawCues returns an event for each round. Like the kinds of a run, the faults that bring events about are about half of all.
@@ -180,7 +202,8 @@ func (d *drawing) vary(parent keptRun) (*run.Resolved, error) {
 	claimed := d.claimed()
 	core := slices.DeleteFunc(slices.Clone(parent.Faults), func(f nemesis.Fault) bool { return !slices.Contains(claimed, f.Kind) })
 	outages := outage.among(claimed)
-	if len(core) == 0 || len(outages) == 0 {
+	// Faults that all wait for events would have nothing to bring those about.
+	if !slices.ContainsFunc(core, func(f nemesis.Fault) bool { return f.At.Event == "" }) || len(outages) == 0 {
 		return nil, nil
 	}
 	core = compact(core, d.model)

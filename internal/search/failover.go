@@ -14,17 +14,17 @@ import (
 // failoverWith estimates the failover time under some settings, or returns 0. One setting, such as
 // a timeout, usually decides it. That is the one by whose values the samples fall into the tightest groups.
 func (k *knowledge) failoverWith(settings map[string]string) time.Duration {
-	const enough = 3
+	const enough = 4
 	deciding, tightest := "", 0.75*k.scatter("")
 	for _, name := range slices.Sorted(maps.Keys(settings)) {
-		if len(k.grouped(name)[settings[name]]) == 0 && len(k.Failovers) < 10*enough {
+		if samples := len(k.grouped(name)[settings[name]]); samples < enough/2 && len(k.Failovers) < 10*enough {
 			return 0 // this may be the one
 		} else if scatter := k.scatter(name); scatter < tightest {
 			deciding, tightest = name, scatter
 		}
 	}
 	if times := k.grouped(deciding)[settings[deciding]]; len(times) >= enough {
-		return times[len(times)/2]
+		return times[(len(times)-1)/2]
 	}
 	return 0
 }
@@ -74,7 +74,7 @@ func failovers(h *history.History, nodes int, expected time.Duration) (times []t
 		crowded := slices.ContainsFunc(h.Faults, func(other history.Fault) bool {
 			// A command or a change of membership may hand the leadership over without an election.
 			beside := nemesis.Kind(other.Kind).TakesOut() && !slices.Equal(other.Nodes, f.Nodes) || other.Trait == history.Commanded || other.Trait == history.Removed
-			return beside && other.Confirmed && other.Overlaps(f.Start-expected/2, resumed)
+			return beside && other.Confirmed && other.Overlaps(f.Start-expected/4, resumed)
 		})
 		switch took := resumed - f.Start; {
 		case crowded || f.Trait == history.Cut && len(f.Links) != 2*(nodes-1):

@@ -29,6 +29,7 @@ type knowledge struct {
 	// Overhead is about how long a run of a user's system takes beside its load.
 	Overhead  nemesis.Duration `json:"overhead,omitempty"`
 	Failovers []failover       `json:"failovers,omitempty"`
+	Elections elections        `json:"elections,omitzero"`
 	// Restarts are times that a crashed follower took to serve again.
 	Restarts []nemesis.Duration `json:"restarts,omitempty"`
 }
@@ -79,6 +80,7 @@ func (k *knowledge) learn(o run.Outcome, drew store.Draw) (events store.Events, 
 	if len(rare) > 0 {
 		k.keep(o, drew, rare)
 	}
+	k.Elections.learn(o.Sightings, scale*3/4)
 	for _, took := range failovers(o.History, drew.Nodes, scale) {
 		k.Failovers = append(k.Failovers, failover{drew.Settings, ms(took)})
 	}

@@ -1,6 +1,7 @@
 package search
 
 import (
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -141,28 +142,64 @@ func TestShardsCarryOneCorpusOn(t *testing.T) {
 
 func TestRoomGrowsWhileTheMachineIsIdleAndShrinksAtStalls(t *testing.T) {
 	r, later := &room{limit: 1, fewest: 1, most: 3, freed: make(chan struct{})}, time.Now()
-	for range 5 {
-		for r.active < r.limit {
-			r.enter(t.Context())
+	sample := func(busy float64, now time.Time) {
+		for range 20 {
+			for r.active < r.limit {
+				r.enter(t.Context())
+			}
+			r.grow(busy, 2*spareMemory, now)
 		}
-		later = later.Add(time.Minute)
-		r.grow(true, later)
 	}
-	if r.limit != 3 {
+	if sample(0.1, later); r.limit != 3 {
 		t.Errorf("an idle machine has %d clusters", r.limit)
 	}
 	r.leave(&history.History{End: 10 * time.Second, Stalls: []history.Stall{{Node: "n1", Start: time.Second, End: 2 * time.Second}}})
-	if r.grow(true, time.Now()); r.limit != 2 {
+	if sample(0.1, time.Now()); r.limit != 2 {
 		t.Errorf("after a stall it has %d", r.limit)
 	}
-	if r.grow(false, later); r.limit != 2 {
-		t.Errorf("a busy machine has %d", r.limit)
+	sample(0.95, time.Now())
+	if r.grow(0.1, 2*spareMemory, later.Add(time.Minute)); r.limit != 2 {
+		t.Errorf("a busy machine with one quiet moment has %d", r.limit)
+	}
+}
+
+func TestTheLastLineOfAWinnerIsLearned(t *testing.T) {
+	var e elections
+	for i := range 4 {
+		at := func(ms int) time.Duration { return time.Duration(i)*time.Second + time.Duration(ms)*time.Millisecond }
+		sightings := []event.Sighting{
+			{Class: "log: long before", Node: "n1", At: at(0)}, {Class: "log: standing", Node: "n1", At: at(500)}, {Class: "log: voting", Node: "n2", At: at(501)},
+			{Class: "log: won", Node: "n1", At: at(502)}, {Class: "log: tick", Node: "n1", At: at(510)}, {Class: "log: tick", Node: "n2", At: at(510)},
+			{Class: event.Class(fmt.Sprint("log: once ", i)), Node: "n1", At: at(511)}, {Class: event.Elected, Node: "n1", At: at(530)},
+		}
+		if steps := e.steps(); i < 3 && steps != nil {
+			t.Errorf("after %d elections it is sure of %v", i, steps)
+		}
+		e.learn(sightings, 100*time.Millisecond)
+	}
+	if got := e.steps(); !slices.Equal(got, []string{"log: won", "log: standing", "log: tick", "log: voting"}) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestValuesTakeTheirTurns(t *testing.T) {
+	for seed := range uint64(100) {
+		rng, owed, counts := rand.New(rand.NewPCG(seed, 1)), turns{}, map[string]int{}
+		for range 12 {
+			counts[inTurn(rng, owed, "choice", []weighted[string]{{"often", 3}, {"half", 2}, {"seldom", 1}, {"never", 0}})]++
+		}
+		for value, want := range map[string]int{"often": 6, "half": 4, "seldom": 2} {
+			if got := counts[value]; got < want-1 || got > want+1 || counts["never"] > 0 {
+				t.Fatalf("seed %d: %v", seed, counts)
+			}
+		}
 	}
 }
 
 func TestADamagedCorpusIsRefusedByName(t *testing.T) {
 	for _, entry := range []string{
 		`null`, `{"events": {"log: a": {"seen": 1, "during": {"kill": 5}}}}`, `{"events": {"typo: a": {"seen": 1}}}`, `{"kept": [{"faults": [{"kind": "kill", "duration": "-1s"}]}]}`,
+		`{"elections": {"count": 5, "lines": {"log: a": null}}}`,
 	} {
 		dir := t.TempDir()
 		if err := os.WriteFile(filepath.Join(dir, "corpus.json"), []byte(`{"format": 1, "entries": {"store": `+entry+`}}`), 0o666); err != nil {

@@ -33,6 +33,8 @@ type candidate struct {
 	Faults []nemesis.Fault
 	// Failed and Tries count trials, and rounds counts the rounds of them all, each up to its failure.
 	Failed, Tries, rounds int
+	// longest is the most rounds that one of its trials had.
+	longest int
 	// last is the latest failure, on the clock of the round in which it came.
 	last *failure
 	// once, if set, says that the faults are tried as they are and for this long, and not in rounds.
@@ -48,7 +50,7 @@ const few = 3
 // minimize looks for a few faults that fail as the given run did. It calls found with each new best,
 // and returns the last, which is nil if nothing failed again. It ends when it is content, or when ctx does.
 func minimize(ctx context.Context, original failure, model nemesis.Model, trials trials, found func(candidate)) *candidate {
-	s := &shrinker{ctx: ctx, model: model, trials: trials, found: found, rng: rand.New(rand.NewPCG(1, 1))}
+	s := &shrinker{ctx: ctx, model: model, trials: trials, found: found, rng: rand.New(rand.NewPCG(1, 1)), waitsAlone: onlyWaits(original.Faults)}
 	if s.reproduce(original); s.best == nil {
 		return nil
 	}
@@ -66,6 +68,9 @@ type shrinker struct {
 	best   *candidate
 	// patience multiplies the length of a trial, for a failure that has proved to be rare.
 	patience int
+	// seen are the candidates so far, and waitsAlone says that the original's events came by themselves.
+	seen       []*candidate
+	waitsAlone bool
 }
 
 func (s *shrinker) live() bool { return s.ctx.Err() == nil }
@@ -111,7 +116,7 @@ func (s *shrinker) try(candidates []*candidate, enough func(c *candidate, failed
 	}
 	s.trials(s.ctx, schedules, func(i int, failed *failure) bool {
 		c := candidates[i]
-		if c.Tries++; failed == nil {
+		if c.Tries, c.longest = c.Tries+1, max(c.longest, rounds[i]); failed == nil {
 			c.rounds += rounds[i]
 			return enough(c, false)
 		}
@@ -122,6 +127,10 @@ func (s *shrinker) try(candidates []*candidate, enough func(c *candidate, failed
 			failed = &failure{Faults: c.Faults, At: failed.At - earlier, Moments: slices.Clone(failed.Moments)}
 			for m := range failed.Moments {
 				failed.Moments[m] -= earlier
+			}
+			// What shows only after the load may have come from any round.
+			if failed.At+earlier > time.Duration(schedules[i].TimeLimit) {
+				round /= 2
 			}
 			// A later round may build on what all the faults of an earlier one did.
 			if round > 0 {
@@ -138,14 +147,24 @@ func (s *shrinker) adopt(c *candidate) {
 	s.found(*c)
 }
 
+// candidates leaves out the sets that have had their trial at this patience, and those that only wait for each other.
 func (s *shrinker) candidates(sets ...[]nemesis.Fault) (all []*candidate) {
 	for _, faults := range sets {
 		c := &candidate{Faults: compact(faults, s.model)}
-		if !slices.ContainsFunc(all, func(other *candidate) bool { return reflect.DeepEqual(other.Faults, c.Faults) }) {
+		same := func(other *candidate) bool { return reflect.DeepEqual(other.Faults, c.Faults) }
+		tried := func(other *candidate) bool { return same(other) && other.rounds >= s.rounds(c) }
+		if !slices.ContainsFunc(all, same) && !slices.ContainsFunc(s.seen, tried) && (s.waitsAlone || !onlyWaits(faults)) {
 			all = append(all, c)
 		}
 	}
+	s.seen = append(s.seen, all...)
 	return all
+}
+
+// onlyWaits reports whether faults wait for events that none of them would bring about.
+func onlyWaits(faults []nemesis.Fault) bool {
+	waits := func(f nemesis.Fault) bool { return f.At.Event != "" }
+	return slices.ContainsFunc(faults, waits) && !slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return !waits(f) && !mild(f) })
 }
 
 // adoptFirst adopts the first of some candidates that fails, and reports whether there was one.
@@ -166,34 +185,30 @@ func (s *shrinker) reproduce(original failure) {
 	for i, f := range cut {
 		cut[i].Duration = min(f.Duration, max(ms(original.At+s.model.Scale)-f.Start, ms(s.model.Shortest)))
 	}
-	near := failure{Faults: cut, At: original.At, Moments: original.Moments}.nearest()
+	near := failure{Faults: cut, At: original.At, Moments: original.Moments}
 	for round := 0; s.live() && s.best == nil; round++ {
-		var guesses [][]nemesis.Fault
-		for _, n := range []int{few, 2 * few, 1, 4 * few} {
-			guesses = append(guesses, near[:min(n, len(near))])
-		}
-		s.patience = min(round, 2)
+		s.patience, s.seen = min(round, 2), nil
+		guesses := append([][]nemesis.Fault{near.around(2), near.around(4), near.around(1), near.around(8)}, stretches(cut)...)
 		s.adoptFirst(append([]*candidate{{Faults: cut, once: max(1, min(original.Length, original.At+s.model.Settle()))}}, s.candidates(guesses...)...))
 	}
 }
 
-// remove drops faults while the rest still fail: first all but the nearest, then whole kinds, and then ever smaller chunks.
+// remove drops faults while the rest still fail: all but the nearest, all that only change timing, all but a stretch of time, whole kinds, and then chunks.
 func (s *shrinker) remove() {
 	for s.live() && len(s.best.Faults) > 0 {
 		all, near := s.best.Faults, s.best.last.nearest()
-		var smaller [][]nemesis.Fault
-		for n := 1; n < len(all) && n <= len(near); n += (n + 1) / 2 {
-			smaller = append(smaller, near[:n])
-		}
+		smaller := [][]nemesis.Fault{s.best.last.around(1), s.best.last.around(2), s.best.last.around(4), slices.DeleteFunc(slices.Clone(near), mild)}
+		smaller = append(smaller, stretches(near)...)
 		for _, kind := range slices.Backward(run.KindsOf(near)) {
-			if rest := slices.DeleteFunc(slices.Clone(near), func(f nemesis.Fault) bool { return f.Kind == kind }); len(rest) > 0 {
-				smaller = append(smaller, rest)
-			}
+			smaller = append(smaller, slices.DeleteFunc(slices.Clone(near), func(f nemesis.Fault) bool { return f.Kind == kind }))
 		}
 		size := (len(near) + 5) / 6
-		for end := len(near); end > 0 && len(near) > 1; end -= size {
+		for end := len(near); end > 0; end -= size {
 			smaller = append(smaller, slices.Delete(slices.Clone(near), max(0, end-size), end))
 		}
+		smaller = slices.DeleteFunc(smaller, func(faults []nemesis.Fault) bool { return len(faults) == 0 || len(faults) == len(all) })
+		// Wrong clocks and delays seldom do harm by themselves.
+		slices.SortStableFunc(smaller, func(a, b []nemesis.Fault) int { return min(1, harsh(b)) - min(1, harsh(a)) })
 		if len(all) == 1 {
 			smaller = append(smaller, nil)
 		}
@@ -245,6 +260,8 @@ func (c *candidate) reliable(model nemesis.Model) nemesis.Schedule {
 	rounds := int(math.Ceil(math.Log(0.02) / math.Log(1-c.chance()/2)))
 	if c.Failed == c.rounds && c.Failed > 2 {
 		rounds = 1
+	} else if c.Failed == c.Tries && c.Failed > 2 {
+		rounds = min(rounds, 4*c.longest)
 	}
 	return inRounds(c.Faults, min(rounds, mostRounds(c.Faults, model)), model)
 }

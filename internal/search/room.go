@@ -20,6 +20,7 @@ const (
 	tooStalled  = 0.02
 	// calmAfterStalls is how long the number of clusters then stays down.
 	calmAfterStalls = 5 * time.Second
+	mostSamples     = 6
 )
 
 // room decides how many clusters run at once. It starts with one, adds another
@@ -34,7 +35,9 @@ type room struct {
 	// fewest and most bound the limit. It does not grow before steady.
 	fewest, most int
 	steady       time.Time
-	freed        chan struct{}
+	// samples say how busy the processors were of late, while every turn was taken.
+	samples []float64
+	freed   chan struct{}
 }
 
 // newRoom returns room for so many jobs, or with 0 for as many as fit. It watches the machine until ctx ends.
@@ -48,23 +51,31 @@ func newRoom(ctx context.Context, jobs int) *room {
 }
 
 func (r *room) watch(ctx context.Context) {
-	var busy float64
 	for ctx.Err() == nil {
 		percent, err := cpu.PercentWithContext(ctx, 400*time.Millisecond, false)
 		memory, memoryErr := mem.VirtualMemoryWithContext(ctx)
 		if err != nil || memoryErr != nil || len(percent) == 0 {
 			return // one cluster at a time is always safe
 		}
-		// A cluster is idle while it waits for an election, so one quiet moment says little.
-		busy = max(percent[0]/100, 0.7*busy+0.3*percent[0]/100)
-		r.grow(busy < roomy && memory.Available > spareMemory, time.Now())
+		r.grow(percent[0]/100, memory.Available, time.Now())
 	}
 }
 
-func (r *room) grow(idle bool, now time.Time) {
+// grow takes a sample of the machine. A cluster is idle while it waits for an election or is reset, so one
+// quiet moment says little, and the more clusters there are, the more samples it takes to add another.
+func (r *room) grow(busy float64, memory uint64, now time.Time) {
 	r.change(func() {
-		if idle && r.active >= r.limit && r.launching+r.hushed == 0 && r.limit < r.most && now.After(r.steady) {
-			r.limit, r.steady = r.limit+1, now.Add(time.Second)
+		if r.active < r.limit || r.launching+r.hushed > 0 {
+			return
+		}
+		wanted := min(3*r.limit+1, mostSamples)
+		r.samples = append(r.samples[max(0, len(r.samples)+1-wanted):], busy)
+		var sum float64
+		for _, sample := range r.samples {
+			sum += sample
+		}
+		if len(r.samples) == wanted && sum < roomy*float64(wanted) && memory > spareMemory && r.limit < r.most && now.After(r.steady) {
+			r.limit, r.samples = r.limit+1, nil
 		}
 	})
 }
@@ -102,17 +113,11 @@ func (r *room) hush(quiet bool) {
 	r.change(func() { r.hushed += map[bool]int{true: 1, false: -1}[quiet] })
 }
 
-// whileLaunching keeps the limit from growing while a cluster is launched for a turn, and just after.
+// whileLaunching keeps the limit from growing while a cluster is launched for a turn.
 func (r *room) whileLaunching(launch func()) {
-	began := time.Now()
 	r.change(func() { r.launching++ })
+	defer r.change(func() { r.launching-- })
 	launch()
-	r.change(func() {
-		r.launching--
-		if settled := time.Now().Add(min(time.Since(began), time.Second)); settled.After(r.steady) {
-			r.steady = settled
-		}
-	})
 }
 
 // leave ends a turn. h is the history of its run, or nil.

@@ -14,8 +14,15 @@ type scenario struct {
 	// kinds returns none if the scenario does not suit the target.
 	kinds   func(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind
 	pattern nemesis.Pattern
-	// busy says that it seeks the work which a crash catches half done, and so has no use for a light load.
-	busy bool
+	// rates are the loads that it draws from, if not the usual ones.
+	rates []weighted[float64]
+}
+
+func (s scenario) loads() []weighted[float64] {
+	if s.rates == nil {
+		return usualRates
+	}
+	return s.rates
 }
 
 // scenarios go by traits, so a new kind of fault gets its share without being named here.
@@ -34,11 +41,13 @@ var scenarios = []weighted[scenario]{
 	// The next election or restart may repair what a change of membership or a disk error has broken.
 	{scenario{name: alone, kinds: oneOfEach(stir)}, 36},
 
-	{scenario{name: "storm of crashes", kinds: slowed(0.5, disturbed(crash)), pattern: nemesis.Storm, busy: true}, 16},
-	{scenario{name: "storm of short cuts", kinds: slowed(0.6, stirred(cut)), pattern: nemesis.Storm}, 8},
-	{scenario{name: "two on one node", kinds: slowed(0.6, stirred(cut, cut, cut, pause)), pattern: nemesis.Overlap}, 30},
-	{scenario{name: "one after another", kinds: slowed(0.6, stirred(cut, outage)), pattern: nemesis.Relay}, 12},
-	{scenario{name: "crash while catching up", kinds: slowed(0.6, oneOfEach(crash, outage)), pattern: nemesis.CatchUp, busy: true}, 12},
+	{scenario{name: mixedCuts, kinds: mixed(false), pattern: nemesis.Mixed, rates: lightRates}, 40},
+	{scenario{name: "mixed crashes", kinds: mixed(true), pattern: nemesis.Mixed, rates: fullRates}, 20},
+	{scenario{name: "storm of crashes", kinds: slowed(0.5, disturbed(crash)), pattern: nemesis.Storm, rates: busyRates}, 16},
+	{scenario{name: "storm of short cuts", kinds: slowed(0.6, stirred(cut)), pattern: nemesis.Storm}, 4},
+	{scenario{name: "two on one node", kinds: slowed(0.6, stirred(cut, cut, cut, pause)), pattern: nemesis.Overlap}, 5},
+	{scenario{name: "one after another", kinds: slowed(0.6, stirred(cut, outage)), pattern: nemesis.Relay}, 5},
+	{scenario{name: "crash while catching up", kinds: slowed(0.6, oneOfEach(crash, outage)), pattern: nemesis.CatchUp, rates: busyRates}, 12},
 	{scenario{name: "fresh cluster", kinds: oneOfEach(crash), pattern: nemesis.Fresh}, 7},
 	{scenario{name: "crashes at events", kinds: slowed(0.5, oneOfEach(crash)), pattern: nemesis.AtEvents}, 18},
 	{scenario{name: atFileCalls, kinds: oneOfEach(crash), pattern: nemesis.AtEvents}, 12},
@@ -50,20 +59,23 @@ const (
 	alone       = "one kind alone"
 	atFileCalls = "crashes at file calls"
 	broad       = "crashes, cuts and pauses"
+	mixedCuts   = "mixed cuts"
 )
 
 // variedRun names the runs that vary an earlier one. They take this share of all, while there is one to vary.
 const variedRun, variedShare = "variation", 0.07
 
 // drawKinds takes at least one of the claimed kinds, if there are any. weigh may change a scenario's weight.
-func drawKinds(rng *rand.Rand, claimed []nemesis.Kind, weigh func(scenario, int) int) (s scenario, kinds []nemesis.Kind) {
-	offered := slices.Clone(scenarios)
-	for i, w := range offered {
-		offered[i].weight = weigh(w.value, w.weight)
+func drawKinds(rng *rand.Rand, claimed []nemesis.Kind, weigh func(scenario, int) int, owed turns) (s scenario, kinds []nemesis.Kind) {
+	var offered []weighted[string]
+	for _, w := range scenarios {
+		offered = append(offered, weighted[string]{w.value.name, weigh(w.value, w.weight)})
 	}
 	for try := 0; len(kinds) == 0 && len(claimed) > 0; try++ {
-		if s = pick(rng, offered); s.name == "" || try > 1000 {
-			s = scenario{name: "any mix", kinds: anyMix}
+		name := inTurn(rng, owed, "scenario", offered)
+		s = scenario{name: "any mix", kinds: anyMix}
+		if i := slices.IndexFunc(scenarios, func(w weighted[scenario]) bool { return w.value.name == name }); i >= 0 && try <= 1000 {
+			s = scenarios[i].value
 		}
 		kinds = s.kinds(rng, claimed)
 	}
@@ -150,6 +162,31 @@ func stirred(sorts ...sort) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
 			if kinds != nil && (trait == history.Skewed && skewed || !onlyTiming(trait) && rng.Float64() < chance) {
 				kinds = append(kinds, k.value)
 			}
+		}
+		return kinds
+	}
+}
+
+// mixed takes the many kinds that the rounds of the pattern Mixed share out between them: those of the network and the clocks, or those of the disk.
+func mixed(disks bool) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
+	outages := oneOfEach(cut)
+	chances := map[history.Trait]float64{history.Cut: 0.9, history.Paused: 1, history.Down: 0.4, history.Commanded: 1, history.Removed: 0.3, history.Skewed: 0.9, history.Disturbed: 1}
+	if disks {
+		outages = oneOfEach(crash, crash)
+		chances = map[history.Trait]float64{history.Cut: 0.5, history.Down: 0.5, history.Commanded: 0.85, history.Removed: 0.75, history.Slowed: 1, history.Failing: 1}
+	}
+	return func(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
+		kinds := outages(rng, claimed)
+		for _, k := range claimed {
+			d := k.About()
+			if kinds != nil && !d.Triggered && (disks || !d.TracesDisk) && (d.Trait != history.Disturbed || d.Delays) && rng.Float64() < chances[d.Trait] {
+				kinds = append(kinds, k)
+			}
+		}
+		// Damage would hide what a change of membership has broken.
+		removes := slices.ContainsFunc(kinds, func(k nemesis.Kind) bool { return k.About().Trait == history.Removed })
+		if damage := having(history.Damaged, false).among(claimed); disks && kinds != nil && !removes && len(damage) > 0 && rng.Float64() < 0.9 {
+			kinds = append(kinds, pick(rng, damage))
 		}
 		return kinds
 	}

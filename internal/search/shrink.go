@@ -27,8 +27,8 @@ const confirmations = 10
 
 // Shrink looks for the smallest schedule that has the anomaly which the run in dir had, and
 // saves a run of it in a new folder. swap is as for Replay. It ends within the budget, or when
-// ctx does, with its best so far. A budget of 0 is a minute, or ten times the run's length if
-// that is more, up to 20 minutes. If the failure never came back, the result is inconclusive.
+// ctx does, with its best so far. A budget of 0 is a minute, or more for a slow run, up to 20 minutes.
+// If the failure never came back, the result is inconclusive.
 func Shrink(ctx context.Context, dir string, swap run.Options, budget time.Duration) (store.Result, error) {
 	p := &run.Pool{Site: oneAtATime(swap.Site)}
 	defer p.Release()
@@ -39,18 +39,18 @@ func Shrink(ctx context.Context, dir string, swap run.Options, budget time.Durat
 func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budget time.Duration) (_ store.Result, final nemesis.Schedule, _ error) {
 	began := time.Now()
 	s := &shrinking{pool: p}
-	original, took, err := s.open(ctx, dir, swap)
+	original, err := s.open(ctx, dir, swap)
 	if err != nil {
 		return store.Result{}, final, err
 	}
-	budget = cmp.Or(budget, min(max(time.Minute, 10*took), 20*time.Minute).Round(time.Second))
+	budget = cmp.Or(budget, min(max(time.Minute, 10*s.working, 2*s.waiting), 20*time.Minute).Round(time.Second))
 	// Trials have a folder of their own, so that none is ever taken for the latest run.
 	if s.scratch, err = store.NewFolder(cmp.Or(swap.Out, run.DefaultOut), fmt.Sprintf("%s-%d-shrunk", s.base.Target, s.base.Seed)); err != nil {
 		return store.Result{}, final, err
 	}
 	p.Site.Tell("shrinking %d faults, for the anomaly %q, within %s", len(original.Faults), cmp.Or(s.check.Anomaly, s.check.Name), budget)
 
-	ctx, s.giveUp = context.WithDeadline(ctx, began.Add(budget-min(budget/15, 3*time.Second)))
+	ctx, s.giveUp = context.WithDeadline(ctx, began.Add(budget-min(budget/15, 4*time.Second)))
 	defer s.giveUp()
 	s.room = newRoom(ctx, p.Site.Jobs)
 	// The search leaves time for the confirmations, unless it has nothing to confirm.
@@ -60,7 +60,7 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 	best := minimize(searching, original, s.model, s.trials, func(c candidate) {
 		p.Site.Tell("%s failed", prose.Count(len(c.Faults), "fault"))
 		if s.keep(c.Faults); stopping == nil {
-			stopping = time.AfterFunc(time.Until(began.Add(budget*3/5)), stopSearch)
+			stopping = time.AfterFunc(time.Until(began.Add(min(budget*2/3, max(budget/3, budget*9/10-s.waiting-s.working)))), stopSearch)
 		}
 	})
 	if best == nil {
@@ -68,10 +68,12 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 		return result, final, err
 	}
 	stopping.Stop()
-	s.impatient, s.latestFailing = false, run.Outcome{}
+	if s.latestFailing = (run.Outcome{}); s.impatient {
+		s.impatient, s.tries = false, 0
+	}
 	final, fresh := s.confirm(ctx, best)
 	o := s.kept
-	if fresh.Failed > 0 {
+	if s.latestFailing.RunInfo != nil {
 		o = s.latestFailing
 	} else if s.hinted {
 		result, err := s.unreproduced(budget)
@@ -87,7 +89,7 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 		note += fmt.Sprintf(" They do not fail every time, so the schedule repeats them in %d rounds.", final.Rounds)
 	}
 	o.Notes = append(o.Notes, note)
-	// The folder replays as it was measured, even if its own run was a shorter trial.
+	// The folder replays with all its rounds, even if its own run was a shorter trial.
 	if err := os.WriteFile(filepath.Join(o.Dir, store.ScheduleFile), s.complete(final).Encode(), 0o644); err != nil {
 		return store.Result{}, final, err
 	}
@@ -96,9 +98,13 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 }
 
 // confirm measures the best faults in the rounds that they seem to need. If two replays pass, it starts
-// again with more rounds. It returns the last schedule that it has a count for, with that count.
+// again with more rounds. It returns the last schedule, with its count so far.
 func (s *shrinking) confirm(ctx context.Context, best *candidate) (final nemesis.Schedule, fresh store.Reproduced) {
 	final = best.reliable(s.model)
+	if s.hinted {
+		// Only a run with the full deadline counts, so one must fit in the time that is left.
+		final = inRounds(best.Faults, min(max(final.Rounds, 1), best.longest<<min(best.Tries-best.Failed, 2)), s.model)
+	}
 	for next := final; ctx.Err() == nil; {
 		more := inRounds(best.Faults, min(3*max(next.Rounds, 1), mostRounds(best.Faults, s.model)), s.model)
 		failed, passes := map[int]bool{}, 0
@@ -127,38 +133,38 @@ func (s *shrinking) confirm(ctx context.Context, best *candidate) (final nemesis
 		if passes < 2 || more.TimeLimit <= next.TimeLimit {
 			break
 		}
-		next = more
+		next, final, fresh = more, more, store.Reproduced{}
 	}
 	return final, fresh
 }
 
-func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (failed failure, took time.Duration, err error) {
+func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (failed failure, err error) {
 	result, err := store.LoadResult(dir)
 	if err == nil && len(swap.Consistency) > 0 {
 		result, err = judge.File(ctx, dir, judge.Options{Consistency: swap.Consistency})
 	}
 	if err != nil {
-		return failed, 0, err
+		return failed, err
 	}
-	if s.check, _ = result.Decisive(); s.check.Name == "history" {
-		return failed, 0, errors.New(s.check.Summary)
+	if s.check, _ = result.Decisive(); s.check.Name == judge.Unreadable {
+		return failed, errors.New(s.check.Summary)
 	} else if s.check.Verdict != verdict.Violation {
-		return failed, 0, fmt.Errorf("the run in %s is %s: only a violation can be shrunk", dir, result.Verdict)
+		return failed, fmt.Errorf("the run in %s is %s: only a violation can be shrunk", dir, result.Verdict)
 	}
 	if s.options, err = run.Replay(dir, swap); err != nil {
-		return failed, 0, err
+		return failed, err
 	}
 	if s.base, err = run.Resolve(s.options); err != nil {
-		return failed, 0, err
+		return failed, err
 	}
 	o := run.Outcome{Pinned: s.base.Planned}
 	if o.History, err = history.ReadFile(filepath.Join(dir, store.HistoryFile)); err != nil {
-		return failed, 0, err
+		return failed, err
 	}
 	if pinned, err := nemesis.ReadSchedule(filepath.Join(dir, store.PinnedFile)); err == nil {
 		o.Pinned = pinned.Faults
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return failed, 0, err
+		return failed, err
 	}
 	o.Origin = scheduleOrigin(o.History, o.Pinned)
 	s.model = s.base.Model
@@ -166,12 +172,21 @@ func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (fai
 	if s.base.Plan.OwnFiles {
 		s.model.Scale = slices.Max(append(failovers(o.History, len(s.base.Nodes), s.model.Scale), s.model.Scale))
 	}
-	s.impatient = len(o.History.Observed(observed.Diverged)) > 0
+	s.working = min(o.History.End, o.Origin+time.Duration(s.base.TimeLimit))
+	s.waiting = o.History.End - s.working
+	// A cluster that does not recover, or whose nodes stay apart, is only known by a deadline that has passed.
+	deadline, _ := o.History.Phase(history.Final)
+	// A correct cluster may need a good part of its deadline to recover, so a short one says little unless that is generous.
+	if stuck := s.check.Anomaly == verdict.Liveness && deadline.Reason != ""; stuck && 6*s.shortDeadline() >= s.model.Recovery {
+		s.working, s.waiting = o.History.End, 0
+	} else {
+		s.impatient = stuck || len(o.History.Observed(observed.Diverged)) > 0
+	}
 	s.hinted = s.impatient
 	failed = failureOf(o, s.check)
 	failed.Length = time.Duration(s.base.TimeLimit)
 	s.endsInFault = failed.At > failed.Length && slices.ContainsFunc(failed.Faults, func(f nemesis.Fault) bool { return f.At.Event == "" && f.End() >= failed.Length })
-	return failed, o.History.End, nil
+	return failed, nil
 }
 
 // failureOf tells the shrinker of a run that failed a check.

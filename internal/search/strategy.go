@@ -58,26 +58,34 @@ type swarm struct {
 	*knowledge
 	// without are the names of scenarios to leave out.
 	without []string
-	// proposals counts those made so far.
+	// proposals counts those made so far, and loaded sums their time limits.
 	proposals int
-	// had has the scenarios of those proposals.
+	loaded    time.Duration
+	// had has their scenarios.
 	had []string
+	// A single node has other scenarios than a cluster, and so its own turns.
+	turns, loneTurns turns
 }
 
 // The mean time between faults, in time scales. The number of clients and their rate, in the target's defaults: a rate of 0 is flat out.
 var (
-	paces     = []weighted[float64]{{0.5, 1}, {0.8, 1}, {1, 2}, {1.4, 1}, {1.8, 1}, {2.5, 1}}
-	crowds    = []weighted[int]{{1, 1}, {2, 2}, {3, 1}}
-	rates     = []weighted[float64]{{0.15, 2}, {0.4, 5}, {1, 9}, {2.5, 3}, {0, 1}}
-	busyRates = []weighted[float64]{{0.4, 1}, {1, 4}, {2.5, 4}, {0, 2}}
+	paces      = []weighted[float64]{{0.5, 1}, {0.8, 1}, {1, 2}, {1.4, 1}, {1.8, 1}, {2.5, 1}}
+	crowds     = []weighted[int]{{1, 1}, {2, 2}, {3, 1}}
+	lightRates = []weighted[float64]{{0.4, 3}, {0.7, 1}}
+	fullRates  = []weighted[float64]{{0.4, 1}, {1, 2}}
+	usualRates = []weighted[float64]{{0.15, 2}, {0.4, 5}, {1, 9}, {2.5, 3}, {0, 1}}
+	busyRates  = []weighted[float64]{{0.4, 1}, {1, 4}, {2.5, 4}, {0, 2}}
 )
 
 // smallFirst is how many runs have the smallest cluster that can lose a node. It starts soonest, and needs the fewest things to go wrong together.
-const smallFirst = 4
+const smallFirst = 6
 
 // propose draws again while no fault can happen, since such a run would test nothing.
 func (s *swarm) propose(entry run.Options) (p proposal, err error) {
 	const most = 50
+	if s.turns == nil {
+		s.turns, s.loneTurns = turns{}, turns{}
+	}
 	rng := rand.New(rand.NewPCG(*entry.Seed, 1<<40))
 	for try := range most {
 		// The last try is a plain one, which is always within the model.
@@ -85,8 +93,9 @@ func (s *swarm) propose(entry run.Options) (p proposal, err error) {
 			break
 		}
 	}
-	if s.proposals++; p.Resolved != nil && !slices.Contains(s.had, p.Scenario) {
-		s.had = append(s.had, p.Scenario)
+	if s.proposals++; p.Resolved != nil {
+		s.loaded += time.Duration(p.TimeLimit)
+		s.had = slices.Compact(slices.Sorted(slices.Values(append(s.had, p.Scenario))))
 	}
 	return p, err
 }
@@ -106,51 +115,65 @@ func canMeetFaults(r *run.Resolved, named []nemesis.Kind) bool {
 
 // draw returns no run if what it drew does not suit the target.
 func (s *swarm) draw(rng *rand.Rand, entry run.Options, plain bool) (proposal, error) {
-	info := entry.Target.Info()
 	var parent keptRun
 	varies := false
 	if !plain && entry.Faults == nil && entry.FaultInterval == 0 && !slices.Contains(s.without, variedRun) && rng.Float64() < variedShare {
 		parent, varies = s.next(rng)
 	}
-	o := s.drawSystem(rng, entry, parent.Drew)
-	defaults, err := run.Resolve(run.InCampaign(o, ""))
+	d, err := s.begin(rng, s.drawSystem(rng, entry, parent.Drew, ""), plain)
 	switch {
 	case err != nil && varies:
 		return proposal{}, nil // the corpus is from a target that has changed since
 	case err != nil:
 		return proposal{}, err
-	case defaults.Plan.Script != nil || o.Schedule != nil:
-		return proposed(defaults, info.Settings, defaults.Scale), nil
-	}
-	// The faults of a target that counts its faulty nodes, or that must settle, have an order that a pattern would break.
-	free := !plain && info.Tolerates == nil && defaults.Model.Quiet == 0 && o.FaultInterval == 0 && (o.Faults == nil || len(o.Faults) > 0)
-	d := drawing{swarm: s, rng: rng, o: o, defaults: defaults, model: defaults.Model, free: free, own: defaults.Plan.OwnFiles || defaults.Plan.Opaque}
-	if free {
-		d.measure()
+	case d.defaults.Plan.Script != nil || d.o.Schedule != nil:
+		return proposed(d.defaults, entry.Target.Info().Settings, d.defaults.Scale), nil
 	}
 	var r *run.Resolved
-	if varies && free {
+	if varies = varies && d.free; varies {
 		r, err = d.vary(parent)
 	} else {
-		r, err = d.drawFaults()
+		scenario, kinds := drawKinds(rng, d.claimed(), d.weigh, map[bool]turns{false: s.turns, true: s.loneTurns}[len(d.defaults.Nodes) == 1])
+		// The values of the settings take their turns within each scenario that has many runs.
+		if scenario.pattern == nemesis.Mixed {
+			if d, err = s.begin(rng, s.drawSystem(rng, entry, store.Draw{Nodes: d.o.Nodes}, scenario.name), plain); err != nil || !d.free {
+				return proposal{}, err
+			}
+		}
+		r, err = d.drawFaults(scenario, kinds)
 	}
 	if r == nil || err != nil {
 		return proposal{}, err
 	}
-	p := proposed(r, info.Settings, d.model.Scale)
-	if varies && free {
+	p := proposed(r, entry.Target.Info().Settings, d.model.Scale)
+	if varies {
 		p.drew.Varies = &parent.Seed
 	}
 	return p, nil
 }
 
+// begin starts a drawing for a system.
+func (s *swarm) begin(rng *rand.Rand, o run.Options, plain bool) (*drawing, error) {
+	defaults, err := run.Resolve(run.InCampaign(o, ""))
+	if err != nil {
+		return nil, err
+	}
+	// The faults of a target that counts its faulty nodes, or that must settle, have an order that a pattern would break.
+	free := !plain && o.Target.Info().Tolerates == nil && defaults.Model.Quiet == 0 && o.FaultInterval == 0 && (o.Faults == nil || len(o.Faults) > 0)
+	d := &drawing{swarm: s, rng: rng, o: o, defaults: defaults, model: defaults.Model, free: free, own: defaults.Plan.OwnFiles || defaults.Plan.Opaque}
+	if free {
+		d.measure()
+	}
+	return d, nil
+}
+
 // drawSystem chooses the settings, the workload and the size. What the user has fixed stays, and then what an earlier run had.
-func (s *swarm) drawSystem(rng *rand.Rand, o run.Options, earlier store.Draw) run.Options {
+func (s *swarm) drawSystem(rng *rand.Rand, o run.Options, earlier store.Draw, scenario string) run.Options {
 	info, given := o.Target.Info(), o.Settings
 	o.Settings = map[string]string{}
 	for _, setting := range info.Settings {
 		if len(setting.Searched) > 0 {
-			o.Settings[setting.Name] = setting.Searched[rng.IntN(len(setting.Searched))]
+			o.Settings[setting.Name] = inTurn(rng, s.turns, scenario+" set "+setting.Name, alike(setting.Searched))
 			if value, ok := earlier.Settings[setting.Name]; ok && slices.Contains(setting.Searched, value) {
 				o.Settings[setting.Name] = value
 			}
@@ -163,9 +186,13 @@ func (s *swarm) drawSystem(rng *rand.Rand, o run.Options, earlier store.Draw) ru
 	if workloads := slices.DeleteFunc(slices.Clone(info.Workloads[:cmp.Or(info.Searched, len(info.Workloads))]), unfit); len(workloads) > 1 {
 		var names []weighted[string]
 		for i, w := range workloads {
-			names = append(names, weighted[string]{w.Name, len(workloads) - i})
+			weight := len(workloads) - i
+			if scenario != "" {
+				weight *= weight
+			}
+			names = append(names, weighted[string]{w.Name, weight})
 		}
-		o.Workload = cmp.Or(o.Workload, earlier.Workload, pick(rng, names))
+		o.Workload = cmp.Or(o.Workload, earlier.Workload, inTurn(rng, s.turns, scenario+" workload", names))
 	}
 	if len(info.Sizes) > 0 && o.Traitors == nil {
 		// A larger cluster costs more, and needs more to go wrong together. One that cannot lose a node tests less.
@@ -173,11 +200,11 @@ func (s *swarm) drawSystem(rng *rand.Rand, o run.Options, earlier store.Draw) ru
 		for _, n := range slices.Sorted(slices.Values(info.Sizes)) {
 			sizes = append(sizes, weighted[int]{n, max(1, 360000/map[bool]int{true: n * n * n * n, false: 270}[n >= 3])})
 		}
-		size := pick(rng, sizes)
-		if s.proposals < smallFirst {
-			size = slices.MaxFunc(sizes, func(a, b weighted[int]) int { return a.weight - b.weight }).value
+		if o.Nodes = cmp.Or(o.Nodes, earlier.Nodes); o.Nodes == 0 && s.proposals < smallFirst {
+			o.Nodes = slices.MaxFunc(sizes, func(a, b weighted[int]) int { return a.weight - b.weight }).value
+		} else if o.Nodes == 0 {
+			o.Nodes = inTurn(rng, s.turns, "size", sizes)
 		}
-		o.Nodes = cmp.Or(o.Nodes, earlier.Nodes, size)
 	}
 	return o
 }
@@ -186,21 +213,4 @@ func (s *swarm) drawSystem(rng *rand.Rand, o run.Options, earlier store.Draw) ru
 // faults. Lost data may show only in the final reads, so longer runs find it later.
 func searchTime(model nemesis.Model) time.Duration {
 	return max(2*time.Second, min(25*model.Scale, max(12*time.Second, 8*model.Scale)), 4*model.Quiet+10*model.Scale, 8*model.Shortest).Round(100 * time.Millisecond)
-}
-
-// weighted is one of several choices, with how often it comes beside the others.
-type weighted[T any] struct {
-	value  T
-	weight int
-}
-
-// pick returns the zero value if there is nothing to pick from.
-func pick[T any](rng *rand.Rand, from []weighted[T]) (picked T) {
-	total := 0
-	for _, w := range from {
-		if total += w.weight; w.weight > 0 && rng.IntN(total) < w.weight {
-			picked = w.value
-		}
-	}
-	return picked
 }

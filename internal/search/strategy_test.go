@@ -93,9 +93,9 @@ func TestEveryScenarioGetsItsShare(t *testing.T) {
 		alone:                        {kinds{nemesis.PacketDelay, nemesis.Membership, "own"}, nil, 50},
 	} {
 		const draws = 1000
-		rng, hits := rand.New(rand.NewPCG(1, 1)), 0
+		rng, owed, hits := rand.New(rand.NewPCG(1, 1)), turns{}, 0
 		for range draws {
-			drew, got := drawKinds(rng, c.claimed, atRandom)
+			drew, got := drawKinds(rng, c.claimed, atRandom, owed)
 			if drew.name == name && len(got) > 0 && slices.Equal(slices.DeleteFunc(got, func(k nemesis.Kind) bool { return !k.TakesOut() }), c.outages) {
 				hits++
 			}
@@ -110,9 +110,9 @@ func TestEveryScenarioGetsItsShare(t *testing.T) {
 }
 
 func TestMostDrawsDisturbTheMessages(t *testing.T) {
-	rng, counts := rand.New(rand.NewPCG(1, 1)), map[nemesis.Kind]int{}
+	rng, owed, counts := rand.New(rand.NewPCG(1, 1)), turns{}, map[nemesis.Kind]int{}
 	for range 1000 {
-		_, kinds := drawKinds(rng, append(nemesis.Asynchronous(), nemesis.ClockJump), atRandom)
+		_, kinds := drawKinds(rng, append(nemesis.Asynchronous(), nemesis.ClockJump), atRandom, owed)
 		for _, k := range kinds {
 			counts[k]++
 		}

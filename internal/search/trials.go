@@ -25,7 +25,9 @@ type shrinking struct {
 	// model is the target's, with the failover time that the run showed.
 	model nemesis.Model
 	check verdict.Check
-	// impatient gives nodes that differ only a short time to catch up. The failures of such
+	// working is how long the original took to the end of its load, and waiting how long after that.
+	working, waiting time.Duration
+	// impatient gives the cluster only a short time to recover. The failures of such
 	// trials are only hints, and hinted says that the search went by them.
 	impatient, hinted bool
 	// endsInFault says that the original's load ended with a fault in force, so that no later call could repair what it did.
@@ -84,13 +86,18 @@ func (s *shrinking) trials(parent context.Context, schedules []nemesis.Schedule,
 	}
 }
 
+// shortDeadline is the time that an impatient trial has to recover.
+func (s *shrinking) shortDeadline() time.Duration {
+	return min(s.model.Recovery, max(1500*time.Millisecond, 10*s.model.Scale, s.model.Recovery/8))
+}
+
 // attempt returns no run for a schedule beyond the target's claims, whose failure would be another finding than the one to shrink.
 func (s *shrinking) attempt(ctx context.Context, schedule nemesis.Schedule) (o run.Outcome, err error) {
 	options := s.options
 	options.Schedule, options.Site = new(s.complete(schedule)), s.pool.Site
 	options = run.StoppingAt(options, s.matches)
 	if options.Progress = nil; s.impatient {
-		options = run.Impatient(options, min(s.model.Recovery, max(3*time.Second, 12*s.model.Scale)))
+		options = run.Impatient(options, s.shortDeadline())
 	}
 	r, err := run.Resolve(run.Hushing(options, s.room.hush))
 	if err != nil || len(r.Outside) > len(s.base.Outside) {

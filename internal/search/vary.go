@@ -75,16 +75,40 @@ func (f failure) nearest() []nemesis.Fault {
 		return least
 	}
 	// Among faults that were all in force, those that take a node out are the likelier causes.
-	mild := func(fault nemesis.Fault) int {
-		if fault.Kind.TakesOut() {
-			return 0
-		}
-		return 1
-	}
+	staying := func(fault nemesis.Fault) int { return map[bool]int{false: 1}[fault.Kind.TakesOut()] }
 	slices.SortStableFunc(faults, func(a, b nemesis.Fault) int {
-		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(mild(a), mild(b)), cmp.Compare(b.Start, a.Start))
+		return cmp.Or(cmp.Compare(distance(a), distance(b)), cmp.Compare(staying(a), staying(b)), cmp.Compare(b.Start, a.Start))
 	})
 	return faults
+}
+
+// mild reports whether a fault only changes timing, and harsh counts the others.
+func mild(f nemesis.Fault) bool { return onlyTiming(f.Kind.About().Trait) }
+
+func harsh(faults []nemesis.Fault) int { return len(slices.DeleteFunc(slices.Clone(faults), mild)) }
+
+// around returns so many of the nearest faults, and beside them those that changed the timing meanwhile.
+func (f failure) around(n int) []nemesis.Fault {
+	near := f.nearest()
+	core := slices.DeleteFunc(slices.Clone(near), mild)
+	if core = core[:min(n, len(core))]; len(core) == 0 {
+		return near[:min(n, len(near))]
+	}
+	return append(slices.DeleteFunc(near, func(other nemesis.Fault) bool {
+		return !mild(other) || !slices.ContainsFunc(core, func(c nemesis.Fault) bool {
+			return time.Duration(c.Start) < other.End() && other.Start < c.Start+c.Duration
+		})
+	}), core...)
+}
+
+// stretches returns the last, the first and the middle half of many faults, by their starts.
+func stretches(faults []nemesis.Fault) [][]nemesis.Fault {
+	n := len(faults)
+	if n <= 2*few {
+		return nil
+	}
+	faults = slices.SortedStableFunc(slices.Values(faults), func(a, b nemesis.Fault) int { return cmp.Compare(a.Start, b.Start) })
+	return [][]nemesis.Fault{faults[n/2:], faults[:n/2], faults[n/4:][:n/2]}
 }
 
 // started returns a run's pinned faults, without those whose time or whose event never came.
