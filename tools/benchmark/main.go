@@ -22,7 +22,7 @@ import (
 )
 
 var (
-	only    = flag.String("only", "run,bugs,raft,baseline,correct,shrink", "the parts to run")
+	only    = flag.String("only", "run,bugs,raft,ablation,baseline,correct,shrink", "the parts to run")
 	match   = flag.String("match", "", "take only the bugs whose TARGET/BUG has this text")
 	runtime = flag.String("runtime", "docker", "where nodes run")
 	jobs    = flag.Int("jobs", 1, "how many commands to run at once, in every part but run; the baseline, which mostly waits, runs twice as many")
@@ -44,7 +44,7 @@ func main() {
 	// The image is cached before any clock starts.
 	nemesis[store.Result]("test", "--target", "paxos", "--faults", "none", "--time-limit", "0.5")
 	parts := map[string]func(){
-		"run": measureRuns, "baseline": measureBaseline, "correct": measureCorrect, "shrink": measureShrinking,
+		"run": measureRuns, "baseline": measureBaseline, "correct": measureCorrect, "shrink": measureShrinking, "ablation": measureAblation,
 		"bugs": func() { measureBugs(plantedBugs(reference.All()...)) }, "raft": func() { measureBugs(plantedBugs(raft())) },
 	}
 	for name := range strings.SplitSeq(*only, ",") {
