@@ -58,9 +58,10 @@ func (g *generator) patterned() []Fault {
 		Storm: g.stormRounds, Overlap: g.overlapRounds, Relay: g.relayRounds, CatchUp: g.catchUpRounds, Fresh: g.freshRounds, AtEvents: g.eventRounds, Mixed: g.mixedRounds,
 	}[g.Pattern](p)
 	at := g.warmUp()
-	if g.Pattern == Fresh {
+	switch g.Pattern {
+	case Fresh:
 		at = g.scales(0.01, 0.5)
-	} else if g.Pattern == Mixed {
+	case Mixed:
 		at /= 2
 	}
 	for at < g.Length {
