@@ -115,7 +115,7 @@ func TestTheFirstWriteAfterAFailoverIsReadAtOnceOnTheOldLeader(t *testing.T) {
 			}
 			return Reply{}, NotApplied(io.EOF), true
 		}
-		if run := f.run(t, Register, func(e *Env) { e.Seed, e.Rate = seed, 120 }); !run.anomalies()["stale read"] {
+		if run := f.run(t, Register, func(e *Env) { e.Seed = seed }); !run.anomalies()["stale read"] {
 			t.Errorf("seed %d: %+v", seed, run.checks[0].Summary)
 		}
 	}
