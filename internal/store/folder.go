@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nemesis/nemesis/internal/outfolder"
@@ -68,15 +70,21 @@ func linkLatest(dir string) {
 	if !errors.Is(err, fs.ErrNotExist) && !folderName.MatchString(old) {
 		return
 	}
-	fresh := filepath.Join(dir, Latest)
+	// It is made beside the folder, since a new name in a folder that is being removed would make that fail.
+	fresh := link + "-" + rand.Text()
 	if os.Symlink(filepath.Base(dir), fresh) == nil && os.Rename(fresh, link) != nil {
 		os.Remove(fresh)
 	}
 }
 
+// removing keeps the link from going back to a folder that is on its way out.
+var removing sync.Mutex
+
 // RemoveFolder removes a folder that NewFolder made. If Latest led to it, the
 // link goes back to the newest folder that is left, or goes too.
 func RemoveFolder(dir string) error {
+	removing.Lock()
+	defer removing.Unlock()
 	if err := os.RemoveAll(dir); err != nil {
 		return err
 	}
