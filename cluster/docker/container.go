@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
+	"runtime"
 	"slices"
 
 	"github.com/moby/moby/api/pkg/stdcopy"
@@ -66,7 +68,12 @@ func (c *containers) greet(ctx context.Context, created testcontainers.Container
 		second.Env = slices.Concat(hostname, second.Env)
 		seat.Upgrade = &second
 	}
-	return c.group.Attach(ctx, stream, seat)
+	node, err := c.group.Attach(ctx, stream, seat)
+	// The engine copies each byte of an attached stream through two processes of its own, which takes a fifth of a campaign's processor time.
+	if err == nil && !c.engine.attachedOnly && runtime.GOOS == "linux" {
+		node.Shortcut(ctx, fmt.Sprintf("/proc/%d/root", state.State.Pid))
+	}
+	return node, err
 }
 
 func (image nodeImage) seat(env []string) channel.Seat {

@@ -58,6 +58,8 @@ type Engine struct {
 	// scope starts every label and image name. A test has its own, so that it
 	// neither sees nor removes what real runs use.
 	scope string
+	// attachedOnly has a test go without the shortcut to the agents, as most users other than root do.
+	attachedOnly bool
 }
 
 // Connect is New, for a caller who wants to describe or clean the engine.

@@ -14,7 +14,9 @@ var large = flag.Int("large", 0, "also test a cluster of this size")
 
 func TestConformance(t *testing.T) {
 	t.Parallel()
-	clustertest.Run(t, testEngine(t))
+	engine := testEngine(t)
+	engine.attachedOnly = true
+	clustertest.Run(t, engine)
 }
 
 func TestLargeCluster(t *testing.T) {

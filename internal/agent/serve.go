@@ -74,13 +74,8 @@ func serve(args []string) error {
 		return err
 	}
 	go a.watchForStalls()
-	for {
-		call, err := session.Accept()
-		if err != nil {
-			return nil //nolint:nilerr // as above; the kernel then kills the node's other processes
-		}
-		go a.answer(call)
-	}
+	a.answerAll(session)
+	return nil // the kernel then kills the node's other processes
 }
 
 type standardStreams struct {
@@ -161,6 +156,8 @@ func (a *agent) answer(call net.Conn) {
 	switch request.Op {
 	case wire.Ping:
 		respond(call, wire.Response{Now: now()}, nil)
+	case wire.Shortcut:
+		a.shortcut(call, request.Socket)
 	case wire.Dial:
 		tunnel(call, a.launcher.seat.Member.Addr, request.Port)
 	case wire.Reset:

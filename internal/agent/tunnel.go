@@ -23,10 +23,10 @@ func tunnel(call net.Conn, own netip.Addr, port int) {
 	conn, err := dialNode(own, port)
 	// Sending fails only if the harness is gone.
 	if err != nil {
-		_ = wire.Send(call, wire.DialResponse{Error: err.Error(), Refused: errors.Is(err, syscall.ECONNREFUSED)})
+		_ = wire.Send(call, wire.Response{Error: err.Error(), Refused: errors.Is(err, syscall.ECONNREFUSED)})
 		return
 	}
-	_ = wire.Send(call, wire.DialResponse{})
+	_ = wire.Send(call, wire.Response{})
 	// Either side's end, or failure, ends the connection.
 	go func() {
 		_, _ = io.Copy(conn, call)

@@ -35,7 +35,7 @@ func (g *Group) Attach(ctx context.Context, stream io.ReadWriteCloser, seat Seat
 		stream.Close()
 		return nil, err
 	}
-	n := &Node{group: g, member: seat.Member, session: session}
+	n := &Node{group: g, member: seat.Member, session: session, lifeline: session}
 	if err := n.greet(ctx, seat); err != nil {
 		n.Close()
 		return nil, err

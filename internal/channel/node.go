@@ -22,9 +22,10 @@ const maxUnsent = 16 << 20
 
 // Node is a control.Node, served by an agent.
 type Node struct {
-	group   *Group
-	member  cluster.Member
-	session *yamux.Session
+	group  *Group
+	member cluster.Member
+	// session carries the calls, and the agent lives as long as lifeline. They are one, but after Shortcut.
+	session, lifeline *yamux.Session
 
 	clock  atomic.Pointer[clock]
 	resets atomic.Uint64
@@ -40,7 +41,7 @@ func (n *Node) Close() error {
 	if feed := n.feed.Load(); feed != nil {
 		feed.stop()
 	}
-	return n.session.Close()
+	return errors.Join(n.session.Close(), n.lifeline.Close())
 }
 
 // Member implements control.Node.
@@ -255,12 +256,7 @@ func (n *Node) exchange(ctx context.Context, request wire.Request) answer {
 	}
 	stop := context.AfterFunc(ctx, func() { stream.Close() })
 	var response wire.Response
-	if request.Op == wire.Dial {
-		err = wire.Send(stream, wire.DialRequest{Op: wire.Dial, Port: request.Port})
-	} else {
-		err = wire.Send(stream, request)
-	}
-	if err == nil {
+	if err = wire.Send(stream, request); err == nil {
 		response, err = wire.Receive[wire.Response](stream)
 	}
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nemesis/nemesis/internal/control"
 	"github.com/nemesis/nemesis/internal/tracer"
+	"github.com/nemesis/nemesis/internal/wire"
 )
 
 // Clock is a node's clocks for one run. All its state belongs to the tracer's thread.
@@ -20,6 +21,8 @@ type Clock struct {
 	threads map[*tracer.Thread]*thread
 	// timers are by process.
 	timers map[int]*timers
+	// briefUntil is when the brief waits that were left alone have had their time, on the host's clock.
+	briefUntil time.Duration
 }
 
 // thread is a traced thread that reads the node's clocks.
@@ -177,6 +180,7 @@ func (c *Clock) apply() {
 	if r == old.rate && step == old.step {
 		return
 	}
+	time.Sleep(c.briefUntil - wire.Now())
 	// Sleepers are woken first, so that none runs out by the old setting once the new one can be read.
 	for _, th := range c.threads {
 		if th != nil && th.asleep != nil && (r != old.rate || th.asleep.clock.wall()) {

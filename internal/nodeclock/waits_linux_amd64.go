@@ -27,6 +27,9 @@ const (
 	restartByBlock       = -516
 )
 
+// briefWait is the longest wait that need not be converted.
+const briefWait = 200 * time.Microsecond
+
 // arguments are those of a system call.
 type arguments [6]uint64
 
@@ -125,6 +128,11 @@ func (c *Clock) beginWait(th *thread, call *waitCall) {
 	w.clock, w.absolute = call.timing(w.args)
 	var ok bool
 	if w.deadline, ok = call.form.read(th, w.args[call.timeout]); !ok || w.deadline == 0 || !w.clock.followed() {
+		return
+	}
+	// Go's runtime makes hundreds of such waits a second. On a clock that is not slow, one that is left alone ends less late than the timer slack allows.
+	if !w.absolute && w.deadline <= briefWait && c.page.setting.rate.toHost(w.deadline) <= w.deadline {
+		c.briefUntil = wire.Now() + briefWait
 		return
 	}
 	if !w.absolute {

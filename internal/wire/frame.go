@@ -1,12 +1,9 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/binary"
-	"encoding/gob"
 	"fmt"
 	"io"
-	"slices"
 )
 
 // MaxLine is the length of the longest message.
@@ -22,10 +19,10 @@ type Kind byte
 
 // The kinds of frame. Times are on the nodes' clock.
 const (
-	Value   Kind = iota // Data is a gob
+	Value   Kind = iota // Data is from Encode
 	Line                // Data is a message; between agents, N is its number on the link
 	Log                 // N is the time; Data is the program's name, a zero byte and the text
-	Exit                // Data is a gob of a cluster.Exit
+	Exit                // Data is an encoded cluster.Exit
 	Fired               // N is the time; Data is Number(id)
 	Stall               // N is the end; Data is Number(start)
 	Barrier             // N counts up
@@ -70,34 +67,4 @@ func Read(r io.Reader) (Frame, error) {
 	frame := Frame{Kind: Kind(header[0]), N: int64(binary.BigEndian.Uint64(header[1:])), Data: make([]byte, size)}
 	_, err := io.ReadFull(r, frame.Data)
 	return frame, err
-}
-
-// Encode returns the gob of one of this package's types, or of cluster's.
-func Encode[T any](value T) []byte {
-	var buf bytes.Buffer
-	if err := gob.NewEncoder(&buf).Encode(value); err != nil {
-		panic(err) // only a type can be wrong, never a value
-	}
-	return slices.Clip(buf.Bytes())
-}
-
-// Decode is the inverse of Encode.
-func Decode[T any](data []byte) (value T, err error) {
-	err = gob.NewDecoder(bytes.NewReader(data)).Decode(&value)
-	return value, err
-}
-
-// Send writes a value as one frame.
-func Send[T any](w io.Writer, value T) error {
-	_, err := w.Write(Frame{Kind: Value, Data: Encode(value)}.Append(nil))
-	return err
-}
-
-// Receive reads what Send wrote.
-func Receive[T any](r io.Reader) (value T, err error) {
-	frame, err := Read(r)
-	if err != nil {
-		return value, err
-	}
-	return Decode[T](frame.Data)
 }

@@ -16,7 +16,7 @@ import (
 // Op names a call.
 type Op int
 
-// The calls. All but Hello and Ping are methods of cluster.Node.
+// The calls. All but Hello, Ping and Shortcut are methods of cluster.Node.
 const (
 	Hello Op = iota
 	Ping
@@ -39,6 +39,7 @@ const (
 	Corrupt
 	Replace
 	AddEventRule
+	Shortcut
 )
 
 // Request is a call, with the fields that its Op needs.
@@ -51,6 +52,8 @@ type Request struct {
 	Seat Seat
 	// HarnessNet is the harness's NetNamespace.
 	HarnessNet string
+	// Socket is the path at which a Shortcut listens.
+	Socket string
 
 	Config cluster.Config
 	// Epoch is the same for all the nodes of one run.
@@ -76,19 +79,6 @@ type Request struct {
 	From, To time.Duration
 	Limit    int
 }
-
-// DialRequest and DialResponse have the only fields of a Request and a Response that a Dial needs. Gob matches fields
-// by name, and describes a whole type anew on each stream, which for the large ones costs more than the connection.
-type (
-	DialRequest struct {
-		Op   Op
-		Port int
-	}
-	DialResponse struct {
-		Error   string
-		Refused bool
-	}
-)
 
 // Response is the end of a call.
 type Response struct {
