@@ -18,7 +18,7 @@ func Generate(r Recipe) []Fault {
 	r.Kinds = only(r.Kinds, func(k Kind) bool { return r.Model.Fits(k, len(r.Nodes)) })
 	var faults []Fault
 	switch {
-	case r.Pattern == Mixed:
+	case r.Pattern.settles():
 		return drawEvery(only(r.Kinds, Kind.Disrupts), func(i uint64) []Fault { return r.generator(i).patterned() })
 	case r.Pattern != "":
 		return r.generator(0).patterned()

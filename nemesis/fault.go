@@ -81,6 +81,11 @@ type Fault struct {
 	// Start counts from the start of the load.
 	Start    Duration `json:"start,omitzero"`
 	Duration Duration `json:"duration"`
+	// OnceSettled moves the fault, and with it all later ones and the end of the load, to the moment when those before it are over, a write has succeeded since,
+	// and their victims answer again. Those that only change the timing are not waited for, but ended. If the cluster does not settle, the load ends.
+	OnceSettled bool `json:"once-settled,omitempty"`
+	// AfterFailover, if set, ends the fault this long after another node is found to lead and the others have taken a write, unless Duration is over first.
+	AfterFailover Duration `json:"after-failover,omitempty"`
 	// At, if set, makes the fault wait for an event, from Start on.
 	At Trigger `json:"at,omitzero"`
 	// Aim picks the victims from the front of Nodes. With no Aim, Nodes are the victims.
@@ -98,6 +103,9 @@ type Fault struct {
 	// OthersReadOnly does the same for all the other nodes. A follower that is cut
 	// off then misses no write, and so it can win an election.
 	OthersReadOnly bool `json:"others-read-only,omitempty"`
+	// Unasked goes further than ReadsOnly: the victims get no call until the others have taken a write without them, and then
+	// only reads of such writes. A server that confirms reads in batches would otherwise wait on an older read, which is not stale.
+	Unasked bool `json:"unasked,omitempty"`
 	// Relieves ends all other kills, pauses and cuts at the moment when this fault takes effect.
 	Relieves bool `json:"relieves,omitempty"`
 

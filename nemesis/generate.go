@@ -22,7 +22,7 @@ type Recipe struct {
 	// Pattern times the faults to each other, in place of Interval, and Cues are for the pattern AtEvents.
 	Pattern Pattern
 	Cues    []Cue
-	// Elections are the classes of event that come in an election, for the pattern Mixed. The first is the last that the winner has.
+	// Elections are the classes of event that come in an election, for the pattern Mixed. The first is the last that the winner has, and the second the one before that.
 	Elections []string
 	// Restart is about how long a crashed node takes to serve again, if that is known.
 	Restart time.Duration
@@ -76,9 +76,12 @@ func (r Recipe) warmUp() time.Duration {
 	return min(max(r.Model.Scale, 100*time.Millisecond), r.Length/5)
 }
 
+// back is about how long a crashed node takes to serve again.
+func (r Recipe) back() time.Duration { return cmp.Or(r.Restart, r.Model.Scale) }
+
 // margin is the time that clients get at the end to see the last recovery. Rounds have their own.
 func (r Recipe) margin() time.Duration {
-	if r.Pattern == Mixed {
+	if r.Pattern.settles() {
 		return r.Model.Scale / 10
 	}
 	return min(r.Model.Scale, r.Length/10)

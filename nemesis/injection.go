@@ -31,6 +31,8 @@ type injection struct {
 	// out says that it has taken its victims out, and the injector's lock guards it. relieved ends that early.
 	out      bool
 	relieved chan string
+	// cutShort says that it ended early because the cluster had moved on.
+	cutShort bool
 	record   history.Fault
 	// telling guards the record's Effect while the victims are acted on at once.
 	telling sync.Mutex
@@ -177,7 +179,7 @@ func (j *injection) inForce(load context.Context, length time.Duration) {
 	}
 	// No other fault may make this one shorter than the target claims to survive.
 	if least := min(length, j.in.stage.Model.Shortest); j.in.sleep(load, least) && length > least {
-		j.in.stage.Scheduler.Wait(load, length-least, j.relieved)
+		j.last(load, length-least)
 	}
 	j.record.Healing = j.now()
 }

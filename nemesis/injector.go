@@ -17,8 +17,10 @@ import (
 
 // Stage is the cluster that faults are injected into.
 type Stage struct {
-	Nodes    []control.Node
-	Model    Model
+	Nodes []control.Node
+	Model Model
+	// Failover is the time that the faults were drawn for, if that is not the model's Scale.
+	Failover time.Duration
 	Seed     uint64
 	Recorder recorder
 	// Scheduler is nil but in the simulator.
@@ -33,6 +35,8 @@ type Stage struct {
 	Serves func(ctx context.Context, node cluster.Node) error
 	// Surge, if set, has the clients call flat out for a time.
 	Surge func(time.Duration)
+	// Written, if set, returns when the latest write that a node has acknowledged was sent.
+	Written func(node string) time.Duration
 	// ReadBack, if set, reports whether clients have read through a node since it had so many repairs.
 	ReadBack func(node string, repairs int) bool
 }
@@ -53,6 +57,7 @@ type Injector struct {
 	// changing is held by the one fault that is exclusive, and queued has the kinds that wait for it.
 	changing sync.Mutex
 	queued   sync.Map
+	moved    chan time.Duration
 
 	mu      sync.Mutex
 	active  map[int]*injection
@@ -61,7 +66,9 @@ type Injector struct {
 	victim         string
 	started, ended int
 	// outages counts the faults that have taken nodes out.
-	outages    int
+	outages int
+	// hit are the nodes that faults have taken out or removed since the cluster last settled.
+	hit        []string
 	latest     string
 	met        []Fault
 	repairs    map[string]int
@@ -73,7 +80,8 @@ func NewInjector(stage Stage) *Injector {
 	if stage.Scheduler == nil {
 		stage.Scheduler = realTime{}
 	}
-	in := &Injector{stage: stage, nodes: map[string]*heldNode{}, active: map[int]*injection{}, watches: map[int]*watch{}, repairs: map[string]int{}}
+	stage.Failover = cmp.Or(stage.Failover, stage.Model.Scale)
+	in := &Injector{stage: stage, moved: make(chan time.Duration, 1), nodes: map[string]*heldNode{}, active: map[int]*injection{}, watches: map[int]*watch{}, repairs: map[string]int{}}
 	for _, node := range stage.Nodes {
 		name := node.Member().Name
 		in.names, in.members = append(in.names, name), append(in.members, node.Member())
@@ -94,15 +102,17 @@ func (in *Injector) Run(ctx, load context.Context, faults []Fault) error {
 	in.mu.Lock()
 	in.met = slices.Clone(faults)
 	in.mu.Unlock()
-	origin := in.now()
 	var once sync.Once
 	var failure error
-	in.stage.Scheduler.Each(len(faults), func(i int) {
-		if err := in.inject(ctx, load, i+1, faults[i], origin+time.Duration(faults[i].Start)); err != nil {
+	t := &timetable{Injector: in, faults: faults, origin: in.now(), start: func(i int, at time.Duration) {
+		if err := in.inject(ctx, load, i+1, faults[i], at); err != nil {
 			once.Do(func() { failure = fmt.Errorf("fault %d (%s): %w", i+1, faults[i].Kind, err) })
 			giveUp()
 		}
-	})
+	}}
+	if t.follow(load, stretches(faults), t.origin); len(faults) == 0 {
+		in.moved <- 0
+	}
 	return failure
 }
 
@@ -116,14 +126,14 @@ func (in *Injector) inject(ctx, load context.Context, id int, f Fault, start tim
 	}
 	var j *injection
 	// Clients hear of such a fault a little early, so that no write is pending when it starts.
-	if f.ReadsOnly || f.OthersReadOnly {
-		if !in.sleep(load, start-min(in.stage.Model.Scale/4, 100*time.Millisecond)-in.now()) {
+	if f.ReadsOnly || f.OthersReadOnly || f.Unasked {
+		if !in.sleep(load, start-in.notice(f)-in.now()) {
 			return nil
 		}
 		j = in.aim(id, f, "")
 		defer in.retire(j)
 	}
-	if surge := min(in.stage.Model.Scale/12, 50*time.Millisecond); in.stage.Surge != nil && f.Kind.Disrupts() && in.sleep(load, start-surge*2/3-in.now()) {
+	if surge := in.surge(); in.stage.Surge != nil && f.Kind.Disrupts() && in.sleep(load, start-surge*2/3-in.now()) {
 		in.stage.Surge(surge)
 	} else if in.stage.Surge != nil && f.Kind.is(history.Commanded) && in.sleep(load, start-in.now()) {
 		in.stage.Surge(6 * surge) // a command takes its time
@@ -146,7 +156,7 @@ func (in *Injector) aim(id int, f Fault, source string) *injection {
 	among := in.stage.Model.among(f, in.names)
 	j.victims, j.order = f.beside(cmp.Or(source, in.victim), among).victims(among, j.leader)
 	j.order = append(j.order, without(in.names, j.order)...)
-	if len(j.victims) > 0 && (!f.Kind.triggered() && !f.Kind.is(history.Disturbed, history.Slowed, history.Skewed)) {
+	if len(j.victims) > 0 && !f.Kind.triggered() && !f.Kind.onlyTiming() {
 		in.victim = j.victims[0]
 	}
 	j.record = history.Fault{ID: id, Kind: string(f.Kind), Trait: f.Kind.About().Trait, Event: f.At.Event, Nodes: j.victims, OthersReadOnly: f.OthersReadOnly, Outside: !in.stage.Model.Claims(f.Kind)}
@@ -166,7 +176,10 @@ func (in *Injector) announce(j *injection) {
 	defer in.mu.Unlock()
 	in.started++
 	in.latest = j.record.Summary
-	in.met[j.record.ID-1] = j.pinned()
+	met := &in.met[j.record.ID-1]
+	start := met.Start
+	*met = j.pinned()
+	met.Start, met.OnceSettled = start, false
 }
 
 // land counts a fault that is now in force, and ends those that it relieves.
@@ -175,6 +188,9 @@ func (in *Injector) land(j *injection) {
 	defer in.mu.Unlock()
 	if j.out = j.fault.Kind.Disrupts(); j.out {
 		in.outages++
+	}
+	if j.out || j.fault.Kind.is(history.Removed) {
+		in.hit = append(without(in.hit, j.victims), j.victims...)
 	}
 	for _, other := range in.active {
 		if j.fault.Relieves && other != j && other.out {
@@ -188,6 +204,14 @@ func (in *Injector) retire(j *injection) {
 	defer in.mu.Unlock()
 	delete(in.active, j.record.ID)
 	in.ended++
+	// One that the cluster's progress has cut short would otherwise outlast its round, at the fixed times that it is pinned to.
+	if met := &in.met[j.record.ID-1]; j.record.Healed && j.record.Healing > 0 && j.cutShort {
+		lasted := j.record.Healing - j.record.Applied
+		if j.fault.AfterFailover > 0 {
+			lasted += in.stage.Failover / 2 // the next failover may be slower
+		}
+		met.Duration = min(met.Duration, ms(max(lasted, in.stage.Model.Shortest)))
+	}
 	for _, node := range in.names {
 		// A ring has no victims, and cuts every node off from some other.
 		if j.record.Confirmed && (len(j.record.Nodes) == 0 || slices.Contains(j.record.Nodes, node)) {
@@ -204,7 +228,7 @@ func (in *Injector) Progress() (started int, latest string) {
 }
 
 // Pinned returns the schedule with what chance decided in this run written
-// in: the types of message, and whether a fault hit the leader.
+// in: the types of message, whether a fault hit the leader, and when the cluster had settled.
 func (in *Injector) Pinned() []Fault {
 	in.mu.Lock()
 	defer in.mu.Unlock()
@@ -220,7 +244,8 @@ func (in *Injector) Trouble(node string) workload.Trouble {
 	for id, j := range in.active {
 		if slices.Contains(j.troubled, node) {
 			trouble.Fault = max(trouble.Fault, id)
-			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.ReadsOnly
+			trouble.Unasked = trouble.Unasked || j.fault.Unasked
+			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.ReadsOnly || j.fault.Unasked
 		} else {
 			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.OthersReadOnly
 		}

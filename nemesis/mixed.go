@@ -27,76 +27,54 @@ func paletteOf(kinds []Kind) palette {
 	return palette{
 		outages: only(kinds, Kind.Disrupts), cuts: having(history.Cut), crashes: having(history.Down), pauses: having(history.Paused),
 		keeping:  only(having(history.Cut), func(k Kind) bool { return k.About().action != control.Reject }),
-		stirs:    only(kinds, func(k Kind) bool { return !k.Disrupts() && !k.is(history.Disturbed, history.Slowed, history.Skewed) }),
+		stirs:    only(kinds, func(k Kind) bool { return !k.Disrupts() && !k.onlyTiming() }),
 		commands: having(history.Commanded), removals: having(history.Removed), diskErrors: having(history.Failing), damages: having(history.Damaged), slowDisks: having(history.Slowed), skews: having(history.Skewed),
 		slowLinks: only(having(history.Disturbed), func(k Kind) bool { return k.About().Delays }),
 	}
 }
 
+// traced reports whether a run with these kinds sees the nodes' file calls.
+func (p palette) traced() bool {
+	return slices.ContainsFunc(slices.Concat(p.crashes, p.slowDisks, p.diskErrors), func(k Kind) bool { return k.About().TracesDisk })
+}
+
 // round draws some faults from a time on, and returns when the next round may begin.
 type round func(at time.Duration) (next time.Duration)
 
-// share is a sort of round, with how often it comes beside the others. It needs one of some kinds.
+// share is a sort of round, with how often it comes beside the others. It needs one of each of some sets of kinds.
 type share struct {
-	rounds func(palette) round
-	times  int
-	needs  []Kind
+	draw  func(p palette, at time.Duration) (next time.Duration)
+	times int
+	needs [][]Kind
 }
 
-func (g *generator) shares(p palette) []share {
-	if p.crashesDisks() {
-		return []share{{g.deposeRounds, 1, p.outages}, {g.blackoutRounds, 2, p.crashes}, {g.returnRounds, 2, p.crashes}, {g.interruptedRounds, 2, p.commands}}
-	}
-	return []share{
-		{g.deposeRounds, 10, p.outages}, {g.huntRounds, 3, p.outages}, {g.rivalRounds, 2, p.cuts}, {g.handoverRounds, 2, p.commands},
-		{g.electionRounds, 1, p.cuts}, {g.tieRounds, 1, p.pauses}, {g.laggardRounds, 1, p.slowLinks},
-	}
-}
+func needing(sets ...[]Kind) [][]Kind { return sets }
 
-// crashesDisks reports whether a run has crashes, and watches the nodes' files.
-func (p palette) crashesDisks() bool { return len(p.crashes) > 0 && len(p.slowDisks) > 0 }
-
-// deal spreads the rounds of each share evenly over a deck, so that even a short run has most sorts.
-func (g *generator) deal(p palette) (deck []round) {
+// dealt returns rounds from a deck over which each share is spread evenly, so that even a short run has most sorts.
+func (g *generator) dealt(p palette, shares ...share) round {
 	type card struct {
-		round
+		share
 		place float64
 	}
-	var cards []card
-	for _, s := range g.shares(p) {
-		for i, offset := 0, g.rng.Float64(); i < s.times && len(s.needs) > 0; i++ {
-			cards = append(cards, card{s.rounds(p), (float64(i) + offset) / float64(s.times)})
-		}
-	}
-	for _, c := range slices.SortedFunc(slices.Values(cards), func(a, b card) int { return cmp.Compare(a.place, b.place) }) {
-		deck = append(deck, c.round)
-	}
-	return deck
-}
-
-func (g *generator) mixedRounds(p palette) round {
-	var deck []round
-	// What a change of membership has broken may need a later fault to show, or be repaired by one. So it comes first or last.
-	// Damage comes last, since it may take its node out for good.
-	opens := len(p.removals) > 0 && g.chance(0.55)
-	closes := len(p.removals) > 0 && (!opens || g.chance(0.2))
+	shares = slices.DeleteFunc(shares, func(s share) bool {
+		return slices.ContainsFunc(s.needs, func(kinds []Kind) bool { return len(kinds) == 0 })
+	})
+	var deck []card
 	return func(at time.Duration) time.Duration {
-		if opens {
-			opens = false
-			return g.removalRound(p, at, false)
-		} else if closes && g.Length-at < 4*g.Model.Scale {
-			g.removalRound(p, at, true)
-			return g.Length
-		} else if len(p.damages) > 0 && g.Length-at < 4*g.Model.Scale {
-			g.damageRound(p, at)
-			return g.Length
-		}
 		if len(deck) == 0 {
-			deck = g.deal(p)
+			for _, s := range shares {
+				for i, offset := 0, g.rng.Float64(); i < s.times; i++ {
+					deck = append(deck, card{s, (float64(i) + offset) / float64(s.times)})
+				}
+			}
+			slices.SortFunc(deck, func(a, b card) int { return cmp.Compare(a.place, b.place) })
+			// Or the first rounds would always be of the commonest sorts.
+			cut := g.rng.IntN(len(deck))
+			deck = slices.Concat(deck[cut:], deck[:cut])
 		}
 		next := deck[0]
 		deck = deck[1:]
-		return next(at)
+		return next.draw(p, at)
 	}
 }
 
@@ -131,4 +109,11 @@ func (g *generator) someOf(kinds []Kind) []Kind {
 	kinds = slices.Clone(kinds)
 	g.rng.Shuffle(len(kinds), func(i, j int) { kinds[i], kinds[j] = kinds[j], kinds[i] })
 	return kinds[:min(len(kinds), 3)]
+}
+
+// reversed returns the nodes in the order in which an aim picks another victim.
+func reversed(nodes []string) []string {
+	nodes = slices.Clone(nodes)
+	slices.Reverse(nodes)
+	return nodes
 }

@@ -28,9 +28,18 @@ const (
 	Fresh Pattern = "fresh"
 	// AtEvents has faults wait for the recipe's Cues, one after another.
 	AtEvents Pattern = "at events"
-	// Mixed has rounds of many sorts, each of which builds on one failover or recovery.
+	// Mixed has rounds of many sorts, each of which builds on a failover.
 	Mixed Pattern = "mixed"
+	// Recoveries has rounds of several sorts, in which nodes crash and come back.
+	Recoveries Pattern = "recoveries"
+	// Changes has nodes leave the cluster and join it again, while others are out. It needs a kind that removes them.
+	Changes Pattern = "changes"
+	// Rot lets the files fill, and then damages them. It needs a kind that does so, and no other.
+	Rot Pattern = "rot"
 )
+
+// settles reports whether each of the pattern's rounds begins once the cluster has settled from the one before. Such rounds place their own delays.
+func (p Pattern) settles() bool { return p == Mixed || p == Recoveries || p == Changes }
 
 // Cue is a class of event to aim faults at.
 type Cue struct {
@@ -44,25 +53,28 @@ type Cue struct {
 // patterned draws a schedule with the recipe's Pattern, which is repeated in rounds to the end.
 func (g *generator) patterned() []Fault {
 	p := paletteOf(g.Kinds)
-	if len(p.outages) == 0 {
+	if needs, own := map[Pattern][]Kind{Recoveries: p.crashes, Changes: p.removals, Rot: p.damages}[g.Pattern]; own && len(needs) == 0 || len(p.outages) == 0 && g.Pattern != Rot {
 		return nil
 	}
 	// Disturbed traffic and slow disks are a background to the other faults, unless the rounds place them.
 	for _, k := range g.Kinds {
-		if k.is(history.Disturbed, history.Slowed) && (g.Pattern != Mixed || !k.About().Delays) {
+		if k.is(history.Disturbed, history.Slowed) && (!g.Pattern.settles() || !k.About().Delays) {
 			g.background(k)
 		}
 	}
 	stirs := p.stirs
 	round := map[Pattern]func(palette) round{
-		Storm: g.stormRounds, Overlap: g.overlapRounds, Relay: g.relayRounds, CatchUp: g.catchUpRounds, Fresh: g.freshRounds, AtEvents: g.eventRounds, Mixed: g.mixedRounds,
+		Storm: g.stormRounds, Overlap: g.overlapRounds, Relay: g.relayRounds, CatchUp: g.catchUpRounds, Fresh: g.freshRounds, AtEvents: g.eventRounds,
+		Mixed: g.failoverRounds, Recoveries: g.recoveryRounds, Changes: g.changeRounds, Rot: g.rotRounds,
 	}[g.Pattern](p)
 	at := g.warmUp()
 	switch g.Pattern {
 	case Fresh:
 		at = g.scales(0.01, 0.5)
-	case Mixed:
+	case Mixed, Recoveries, Changes:
 		at /= 2
+	case Rot:
+		at = g.Length / 2
 	}
 	for at < g.Length {
 		if g.Pattern == Storm && len(stirs) > 0 && g.chance(0.5) {
@@ -71,9 +83,14 @@ func (g *generator) patterned() []Fault {
 			at += choose(g, g.scales(0.005, 0.5), g.upTo(time.Duration(stir.Duration)+g.Model.Scale))
 			g.stirred = true
 		}
+		before := len(g.faults)
 		next := round(at)
 		for _, kind := range p.skews {
 			g.skew(kind, at, next)
+		}
+		if drawn := g.faults[before:]; g.Pattern.settles() && before > 0 && len(drawn) > 0 {
+			slices.SortStableFunc(drawn, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
+			drawn[0].OnceSettled = true
 		}
 		at, g.stirred = next, false
 	}
@@ -86,9 +103,11 @@ func (g *generator) skew(kind Kind, from, to time.Duration) {
 	f := g.draw(kind)
 	f.Aim, f.LeaderFirst = choose(g, Leader, Leader, Leader, Leader, Leader, Follower), false
 	from -= g.Model.Scale / 8
-	f.Duration = ms(to - from - g.Model.Scale/5)
+	if f.Duration = ms(to - from - g.Model.Scale/5); g.Pattern.settles() {
+		f.Duration *= 2 // the next round ends it
+	}
 	switch {
-	case f.Offset != 0 && from < g.strobed:
+	case f.Offset != 0 && from < g.strobed && !g.Pattern.settles():
 		return
 	case f.Offset != 0 && g.chance(0.3):
 		// An offset that was there before a timeout began does not change its length. The step must come while it runs.
@@ -154,7 +173,7 @@ func (g *generator) stormRounds(p palette) round {
 	// The others go on at full speed beside a follower, so it has most under way when it is hit.
 	aim, sameNode, longest := choose(g, Follower, Follower, One, Leader), g.chance(0.5), 0.15
 	// A crashed node is hit again while it recovers, while it catches up, or just after.
-	back := cmp.Or(g.Restart, g.Model.Scale)
+	back := g.back()
 	rest := func() time.Duration { return back*2/5 + g.upTo(back) }
 	// What one node had not synced is still on the others.
 	if several := map[bool]float64{false: 0.25, true: 0.6}[kind.About().TracesDisk]; !kind.is(history.Down) {
@@ -230,7 +249,7 @@ func (g *generator) relayRounds(p palette) round {
 
 func (g *generator) catchUpRounds(p palette) round {
 	outages := p.outages
-	crash, back := cmp.Or(first(outages, history.Down, false), outages[0]), cmp.Or(g.Restart, g.Model.Scale)
+	crash, back := cmp.Or(first(outages, history.Down, false), outages[0]), g.back()
 	return func(at time.Duration) time.Duration {
 		away := g.outageOf(choose(g, outages...), Follower, g.scales(0.6, 3))
 		if away.Shape != "" {
@@ -249,8 +268,17 @@ func (g *generator) catchUpRounds(p palette) round {
 func (g *generator) freshRounds(p palette) round {
 	outages := p.outages
 	return func(at time.Duration) time.Duration {
-		g.add(at, g.outageOf(g.kind(outages), choose(g, All, All, Majority, Leader), g.scales(0.02, 0.5)))
+		g.add(at, g.outageOf(g.kind(outages), choose(g, All, All, All, All, Majority, Leader), g.scales(0.02, 0.5)))
 		return g.Length
+	}
+}
+
+func (g *generator) rotRounds(p palette) round {
+	return func(at time.Duration) time.Duration {
+		f := g.draw(choose(g, p.damages...))
+		f.Duration = ms(max(g.Model.Shortest, g.Model.Scale/20))
+		g.add(at, f)
+		return at + time.Duration(f.Duration) + g.back()/2 + g.upTo(g.Length/8)
 	}
 }
 

@@ -28,7 +28,7 @@ func TestEveryPatternTakesEveryKindAndKeepsToTheModel(t *testing.T) {
 			kinds = append(kinds, d.Kind)
 		}
 	}
-	for _, p := range []Pattern{Storm, Overlap, Relay, CatchUp, Fresh, AtEvents, Mixed} {
+	for _, p := range []Pattern{Storm, Overlap, Relay, CatchUp, Fresh, AtEvents, Mixed, Recoveries, Changes, Rot} {
 		for seed := range uint64(200) {
 			faults := patterned(t, p, seed, kinds...)
 			if beyond := (Model{Faults: kinds}).Beyond(faults, names(3)); beyond != nil {
@@ -55,6 +55,9 @@ func TestEachPatternHasItsShape(t *testing.T) {
 		}
 		if fresh := patterned(t, Fresh, seed, Kill); len(fresh) != 1 || time.Duration(fresh[0].Start) > 100*time.Millisecond {
 			t.Errorf("a fresh cluster is hit once, at once: %+v", fresh)
+		}
+		if rot := patterned(t, Rot, seed, DiskCorrupt); len(rot) < 3 || time.Duration(rot[0].Start) < 2*time.Second {
+			t.Errorf("damage comes again and again, once the files have filled: %+v", rot)
 		}
 		if at := patterned(t, AtEvents, seed, Kill); at[0].At.Event != "rename: snap" || at[1].Kind != "defrag" || time.Duration(at[1].Start) > at[0].End() {
 			t.Errorf("the trigger must be armed when its cause comes: %+v", at[:2])

@@ -31,6 +31,8 @@ type Schedule struct {
 	WritesFirst Duration `json:"writes-first,omitempty"`
 	// ClockSpeed runs the clocks of all nodes that many times as fast, for the whole run.
 	ClockSpeed float64 `json:"clock-speed,omitempty"`
+	// Failover is the failover time that the faults were drawn for, if that is not the target's scale. It paces faults and calls, and no verdict goes by it.
+	Failover Duration `json:"failover,omitempty"`
 	// Rounds, if above 1, is how many times the faults come, each round Period after the one before.
 	Rounds int      `json:"rounds,omitempty"`
 	Period Duration `json:"period,omitempty"`
@@ -99,6 +101,9 @@ func ReadSchedule(path string) (*Schedule, error) {
 	}
 	if doc.Has(&s.ClockSpeed) && (s.ClockSpeed < 1 || s.ClockSpeed > FastestClock) {
 		doc.Refuse(&s.ClockSpeed, `"clock-speed" is from 1 to %d`, FastestClock)
+	}
+	if doc.Has(&s.Failover) && (s.Failover < Duration(time.Millisecond) || s.Failover > Duration(time.Hour)) {
+		doc.Refuse(&s.Failover, `"failover" is from 1ms to 1h`)
 	}
 	for i := range s.Faults {
 		f := &s.Faults[i]

@@ -44,6 +44,8 @@ func (f Fault) validate(nodes []string, kinds []Kind, length time.Duration) erro
 		return errors.New(`a fault needs a "duration" above zero`)
 	case f.Start < 0 || f.Delay < 0 || f.Skip < 0 || f.TypeIndex < 0:
 		return errors.New(`"start", "delay", "skip" and "type-index" cannot be negative`)
+	case f.AfterFailover < 0 || f.AfterFailover > 0 && !f.Kind.Disrupts():
+		return errors.New(`"after-failover" is a time above zero, for a crash, a pause or a cut`)
 	case f.Share < 0 || f.Share > 1:
 		return errors.New(`"share" runs from 0 to 1`)
 	case time.Duration(f.Start) >= length:
@@ -53,7 +55,7 @@ func (f Fault) validate(nodes []string, kinds []Kind, length time.Duration) erro
 }
 
 // commonKeys are the keys that every kind takes.
-var commonKeys = []string{"kind", "start", "duration", "at", "aim", "nodes", "role", "leader-first", "reads-only", "others-read-only", "relieves"}
+var commonKeys = []string{"kind", "start", "duration", "once-settled", "after-failover", "at", "aim", "nodes", "role", "leader-first", "reads-only", "others-read-only", "unasked", "relieves"}
 
 // validateKeys refuses a key that the fault's kind would ignore. A partition
 // with a "to" would otherwise cut more links than its author meant.

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"context"
 	"math/rand/v2"
 	"sync"
@@ -19,6 +20,8 @@ type Env struct {
 	Rate        float64
 	// Even spreads the calls over the run, where they would otherwise gather around the faults.
 	Even bool
+	// Failover, if set, is how long one takes as far as the search knows. Only the pace of calls goes by it.
+	Failover time.Duration
 	// Timeout is how long a client waits for an answer.
 	Timeout  time.Duration
 	Recorder *history.Recorder
@@ -36,10 +39,14 @@ type Env struct {
 	processes, values atomic.Int64
 	outcomes          [3]atomic.Int64
 	written           atomic.Bool
-	backlog           backlog
+	// lastWritten has, for each node, when its latest acknowledged write was sent.
+	lastWritten sync.Map
+	backlog     backlog
 	// readBack has, for each node that is read after its repairs, the number of them at the last such reads.
 	readBack sync.Map
 	pacer    pacer
+	// alerts has a channel for each node that has spare clients.
+	alerts sync.Map
 }
 
 // Trouble is a node's part in the faults, so that clients can vary with them.
@@ -48,6 +55,8 @@ type Trouble struct {
 	Fault int
 	// ReadsOnly says that the fault wants the node to get nothing but reads.
 	ReadsOnly bool
+	// Unasked says that it is to get no call, but for reads of what the others have written since the fault began.
+	Unasked bool
 	// Down says that the node is dead.
 	Down bool
 	// Damaged says that its files are damaged. It need not answer any more, but what it answers is judged.
@@ -75,12 +84,36 @@ func (e *Env) Completed(o history.Outcome) int { return int(e.outcomes[o].Load()
 // Written reports whether a call that Writes has succeeded.
 func (e *Env) Written() bool { return e.written.Load() }
 
+// LastWritten returns when the latest write that a node has acknowledged was sent, or 0.
+func (e *Env) LastWritten(node string) time.Duration {
+	sent, _ := e.lastWritten.Load(node)
+	at, _ := sent.(time.Duration)
+	return at
+}
+
+func (e *Env) failover() time.Duration { return cmp.Or(e.Failover, e.Scale) }
+
 func (e *Env) mayRead() bool { return e.WritesOnly == nil || !e.WritesOnly() }
 
 // ReadBack reports whether the reads that follow a node's repairs have been made since it had so many, if the workload makes any.
 func (e *Env) ReadBack(node string, repairs int) bool {
 	seen, reads := e.readBack.Load(node)
 	return !reads || seen.(int) >= repairs
+}
+
+// Alert says that a node's state has just changed. If writes have stopped, it gets calls at once.
+func (e *Env) Alert(node string) {
+	if alerts, ok := e.alerts.Load(node); ok {
+		offer(alerts.(chan struct{}))
+	}
+}
+
+// offer never waits.
+func offer(news chan<- struct{}) {
+	select {
+	case news <- struct{}{}:
+	default:
+	}
 }
 
 // Clients runs Concurrency copies of client, numbered from 0, and waits for them.

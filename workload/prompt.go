@@ -48,7 +48,9 @@ func newProgress(env *Env) *progress {
 	return p
 }
 
-func (p *progress) beat() time.Duration { return max(p.env.Scale/beatsPerScale, 5*time.Millisecond) }
+func (p *progress) beat() time.Duration {
+	return max(min(p.env.Scale, p.env.failover())/beatsPerScale, 5*time.Millisecond)
+}
 
 // usualGap is a time without a write that the rate alone may explain.
 func (p *progress) usualGap() time.Duration {
@@ -78,15 +80,8 @@ func (p *progress) note(op history.Op) {
 	p.last, p.refused = &lastWrite{op.Key, time.Now(), trouble.Outages, stopped}, false
 	for node := range p.news {
 		if stopped || p.env.Trouble(node).Fault != 0 {
-			p.wake(node)
+			offer(p.news[node])
 		}
-	}
-}
-
-func (p *progress) wake(node string) {
-	select {
-	case p.news[node] <- struct{}{}:
-	default:
 	}
 }
 
@@ -98,8 +93,13 @@ func (s *store) prompt(ctx context.Context, node string) {
 	defer clients.close()
 	var reads, writes lane
 	var asked *lastWrite
+	alerts, askable := make(chan struct{}, 1), time.Now()
+	s.env.alerts.Store(node, alerts)
 	for {
+		alerted := false
 		select {
+		case <-alerts:
+			alerted = true
 		case <-ctx.Done():
 			return
 		case <-s.progress.news[node]:
@@ -107,7 +107,11 @@ func (s *store) prompt(ctx context.Context, node string) {
 		}
 		trouble := s.env.Trouble(node)
 		last, stopped := s.progress.state(trouble)
-		if last == nil || trouble.Down || !s.env.mayRead() {
+		if !trouble.Unasked {
+			askable = time.Now()
+		}
+		// The writes that succeed soon after a fault has begun were on their way before it.
+		if last == nil || trouble.Down || !s.env.mayRead() || trouble.Unasked && last.at.Sub(askable) < s.env.failover()/2 {
 			continue
 		}
 		var lead float64
@@ -115,6 +119,8 @@ func (s *store) prompt(ctx context.Context, node string) {
 		case last != asked && (last.resumed || trouble.Fault != 0 && reads.due(beat)):
 			lead = checkLead
 		case trouble.Fault != 0:
+		case stopped && alerted:
+			lead = writeLead
 		case stopped && reads.due(beat) && (reads.refused.Load() || reads.due(3*beat)):
 			lead = readLead
 		case time.Since(reads.latest) > max(s.env.Scale, 10*s.progress.usualGap()):
@@ -128,7 +134,7 @@ func (s *store) prompt(ctx context.Context, node string) {
 		if trouble.Fault != 0 && slices.ContainsFunc(s.env.Nodes, func(other string) bool { return other != node && !s.env.Trouble(other).ReadsOnly }) {
 			gap *= 5
 		}
-		if lead = writeLead; writes.told.Swap(false) {
+		if lead = writeLead; writes.told.Swap(false) || alerted && trouble.Fault == 0 && writes.waiting.Load() == 0 {
 			lead, gap = checkLead, 0
 		}
 		if stopped && !trouble.ReadsOnly && writes.due(gap) {
@@ -189,7 +195,7 @@ func (s *spares) call(ctx context.Context, l *lane, lead float64, request func()
 		s.busy.Add(-1)
 		if l.refused.Store(op.Outcome != history.OK); op.Outcome == history.Fail && op.Return-op.Call > s.progress.beat() {
 			l.told.Store(true)
-			s.progress.wake(s.node)
+			offer(s.progress.news[s.node])
 		}
 	}
 	return true

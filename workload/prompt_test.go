@@ -134,3 +134,30 @@ func TestALongOutageLeavesFewKeysToRead(t *testing.T) {
 		t.Errorf("the run used %d keys", len(keys))
 	}
 }
+
+func TestAnUnaskedNodeGetsOnlyReadsOfWhatWasWrittenWithoutIt(t *testing.T) {
+	const cut, elected = time.Second, 1200 * time.Millisecond
+	f := &fakeStore{}
+	f.trouble = func(node string) Trouble {
+		out := node == "n0" && f.now() >= cut && f.now() < 2*cut
+		return Trouble{Fault: map[bool]int{true: 1}[out], ReadsOnly: out, Unasked: out, Outages: min(1, int(f.now()/cut))}
+	}
+	f.intercept = func(string, Request) (Reply, error, bool) {
+		return Reply{}, NotApplied(io.EOF), f.now() > cut+10*time.Millisecond && f.now() < elected
+	}
+	var during, after int
+	for _, op := range f.run(t, Register, nil).Ops {
+		switch {
+		case op.Node != "n0" || op.Call <= cut || op.Call >= fakeLoad:
+		case op.Call >= 2*cut && op.Writes():
+			after++
+		case op.Call < elected || op.Writes():
+			t.Fatalf("it got %+v", op)
+		case op.Call < 2*cut:
+			during++
+		}
+	}
+	if during == 0 || after == 0 {
+		t.Errorf("it got %d reads during the fault, and %d writes after it", during, after)
+	}
+}

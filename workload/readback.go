@@ -21,7 +21,7 @@ func (r *router) afterRepairs(ctx context.Context, node string, read func(*Sessi
 		if r.env.readBack.Store(node, seen); !Sleep(ctx, r.backOff()) {
 			return
 		}
-		if trouble := r.env.Trouble(node); trouble.Repairs != seen && !trouble.Down && r.env.mayRead() {
+		if trouble := r.env.Trouble(node); trouble.Repairs != seen && !trouble.Down && !trouble.Unasked && r.env.mayRead() {
 			seen = trouble.Repairs
 			read(s)
 		}

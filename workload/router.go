@@ -91,22 +91,27 @@ type routed struct {
 	*Session
 	router *router
 	rng    *rand.Rand
-	stays  bool
+	// home is the node that it stays with, if it does.
+	home string
 }
 
 func (r *router) client(i int, rng *rand.Rand) *routed {
 	nodes := r.env.Nodes
-	return &routed{
-		Session: r.env.Session(nodes[i%len(nodes)]), router: r, rng: rng,
-		stays: i < min(len(nodes), r.env.Concurrency-1),
+	c := &routed{Session: r.env.Session(nodes[i%len(nodes)]), router: r, rng: rng}
+	if i < min(len(nodes), r.env.Concurrency-1) {
+		c.home = c.node
 	}
+	return c
 }
 
-// place picks the node for the next call, and returns its trouble. Drifting
-// clients leave a node that may get only reads, or nobody would write.
+// place picks the node for the next call, and returns its trouble. Drifting clients leave a
+// node that may get only reads, or nobody would write. All leave one that is to get no call.
 func (c *routed) place() Trouble {
+	if c.home != "" && c.node != c.home && !c.env.Trouble(c.home).Unasked {
+		c.MoveTo(c.home)
+	}
 	trouble := c.env.Trouble(c.node)
-	if trouble.ReadsOnly && !c.stays {
+	if trouble.ReadsOnly && c.node != c.home || trouble.Unasked {
 		c.MoveTo(c.router.likely(c.rng))
 		trouble = c.env.Trouble(c.node)
 	}
@@ -120,7 +125,7 @@ func (c *routed) after(ctx context.Context, op history.Op) {
 		return
 	}
 	// A move costs a connection, and is seldom worth one while no node serves.
-	if !c.stays && (c.router.anyServing() || !c.Answered() || c.rng.IntN(4) == 0) {
+	if c.home == "" && (c.router.anyServing() || !c.Answered() || c.rng.IntN(4) == 0) {
 		c.MoveTo(c.router.likely(c.rng))
 	}
 	if !op.TimedOut {

@@ -102,6 +102,7 @@ func (s *Session) record(r Request, call func(*history.Op) (Reply, error)) histo
 	s.env.outcomes[op.Outcome].Add(1)
 	if op.Outcome == history.OK && op.Writes() && !op.Mismatch {
 		s.env.written.Store(true)
+		s.env.lastWritten.Store(op.Node, max(op.Call, s.env.LastWritten(op.Node)))
 	}
 	s.env.backlog.note(op)
 	return op

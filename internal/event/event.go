@@ -86,6 +86,8 @@ func (c Class) Clause(node string) string {
 		return fmt.Sprintf(whole, node)
 	} else if source == Rename && text == "" {
 		return node + " renamed a file"
+	} else if source == Log && text == "" {
+		return node + " logged a line"
 	} else if source == Log {
 		return fmt.Sprintf("%s logged %q", node, text)
 	}

@@ -65,6 +65,8 @@ func checkActivity(h *history.History, o store.Choices) verdict.Check {
 		check.Summary = fmt.Sprintf("The run stopped early, at %.1fs: %s.", interrupted.Start.Seconds(), interrupted.Reason)
 	case !done:
 		check.Summary = "The history stops before the end of the run."
+	case len(h.Observed(observed.Unsettled)) > 0:
+		check.Summary = fmt.Sprintf("The cluster took so long to settle after a fault that the load ended early, with %s faults still to come.", h.Observed(observed.Unsettled)[0].Value)
 	case succeeded < enough:
 		check.Summary = fmt.Sprintf("Only %d calls succeeded under load, and a pass needs %d.", succeeded, enough)
 	case len(o.Faults) == 0:

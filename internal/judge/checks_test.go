@@ -77,6 +77,7 @@ func TestOnlyARunThatDidEnoughAndRecoveredPasses(t *testing.T) {
 			}
 		}, verdict.Inconclusive, "No read tested a write"},
 		{"no fault took effect", func(h H, _ O) { h.Faults[0].Confirmed = false }, verdict.Inconclusive, "None of the 1 faults"},
+		{"the load ended early, and the cluster then recovered", func(h H, _ O) { observe(h, observed.Unsettled, 12) }, verdict.Inconclusive, "12 faults still to come"},
 		{"no fault fitted", func(h H, o O) { h.Faults, o.Scheduled = nil, 0 }, verdict.Inconclusive, "No fault fitted"},
 		{"dead from the first fault", func(h H, _ O) { h.Faults[0].Start = 8 * s }, verdict.Inconclusive, "Only 0 calls succeeded between"},
 		{"a handful of successes under faults", func(h H, _ O) { h.Faults[0].Start = 5 * s }, verdict.Inconclusive, "Only 20 calls succeeded between"},

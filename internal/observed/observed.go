@@ -5,14 +5,15 @@ import "time"
 
 // The kinds of observation, with what their values hold.
 const (
-	Exited   = "exited"   // an Exit
-	Messages = "messages" // a map from a message type to how many the node sent to its peers in the run
-	Noted    = "noted"    // a sentence about misbehaviour that breaks no property, such as a flood of output
-	Diverged = "diverged" // a Divergence
-	Probed   = "probed"   // a Probe
-	Crashed  = "crashed"  // the lines of a panic or a traceback that a node logged, in a run that did not recover
-	Overdue  = "overdue"  // the nanoseconds that the nodes had to converge, once the final reads have stopped waiting for that
-	Served   = "served"   // how many calls the nodes made to Maelstrom's services in the run
+	Exited    = "exited"    // an Exit
+	Messages  = "messages"  // a map from a message type to how many the node sent to its peers in the run
+	Noted     = "noted"     // a sentence about misbehaviour that breaks no property, such as a flood of output
+	Unsettled = "unsettled" // the number of faults that were left out because the cluster did not settle
+	Diverged  = "diverged"  // a Divergence
+	Probed    = "probed"    // a Probe
+	Crashed   = "crashed"   // the lines of a panic or a traceback that a node logged, in a run that did not recover
+	Overdue   = "overdue"   // the nanoseconds that the nodes had to converge, once the final reads have stopped waiting for that
+	Served    = "served"    // how many calls the nodes made to Maelstrom's services in the run
 )
 
 // Exit is the end of a node's program that nobody asked for.

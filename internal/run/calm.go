@@ -28,16 +28,16 @@ func (u *run) recover() (missing string) {
 	u.live.Damaged = u.injector.Damaged()
 	if u.finishing.Load() && !u.recoversSoon() {
 		// The reads may yet tell a lost write from a stale read. They are no final phase, which would judge the recovery.
-		ctx, cancel := u.patience(time.Duration(u.Timeout) + 3*u.Scale)
+		ctx, cancel := u.patience(u.briefLimit())
 		defer cancel()
 		u.driver.Final(ctx)
 		return ""
 	}
-	ctx, cancel := u.patience(time.Duration(u.Recovery))
+	ctx, cancel := u.recoveryDeadline()
 	defer cancel()
 	unrecovered, silent := u.converge(ctx)
 	if ctx.Err() != nil && silent == "" {
-		ctx, cancel = u.patience(time.Duration(u.Recovery))
+		ctx, cancel = u.recoveryDeadline()
 		defer cancel()
 	}
 	if ctx.Err() == nil {
@@ -48,7 +48,7 @@ func (u *run) recover() (missing string) {
 	if u.ctx.Err() != nil {
 		return ""
 	} else if unrecovered != "" {
-		limit = min(limit, time.Duration(u.Timeout)+3*u.Scale)
+		limit = min(limit, u.briefLimit())
 	}
 	u.recorder.Phase(history.Final, unrecovered)
 	ctx, cancel = u.patience(limit)
@@ -70,6 +70,9 @@ func (u *run) recoversSoon() bool {
 	defer cancel()
 	return u.probe(ctx) == "" && u.awaitConverged(ctx) == nil
 }
+
+// briefLimit is for the final calls of a cluster that has not recovered.
+func (u *run) briefLimit() time.Duration { return time.Duration(u.Timeout) + 3*u.Scale }
 
 // finalLimit grows with the run and the cluster, since every key is read through every node.
 func (u *run) finalLimit() time.Duration {

@@ -66,8 +66,8 @@ func (o Options) withOwnKinds() Options {
 	return o
 }
 
-// traces says what the agents must trace for some kinds of fault.
-func traces(kinds []nemesis.Kind) (disk, clock bool) {
+// Traces says what the agents must trace for some kinds of fault.
+func Traces(kinds []nemesis.Kind) (disk, clock bool) {
 	for _, k := range kinds {
 		disk, clock = disk || k.About().TracesDisk, clock || k.About().TracesClock
 	}
@@ -81,7 +81,7 @@ func (r *Resolved) qualify(o Options) error {
 			r.Target, kindList(beyond, " or "), kindList(r.Model.Faults, ", ")))
 	}
 	r.Outside = append(r.Outside, r.Model.Beyond(r.Planned, r.Nodes)...)
-	disk, clock := traces(KindsOf(r.Planned))
+	disk, clock := Traces(KindsOf(r.Planned))
 	r.Watched = disk || o.traced || slices.ContainsFunc(r.Planned, func(f nemesis.Fault) bool { return event.Class(f.At.Event).OnFile() })
 	r.tracesClock = clock || r.ClockSpeed > 1
 	r.Plan.Image.Traced = r.Watched || r.tracesClock
@@ -96,7 +96,7 @@ func (r *Resolved) qualify(o Options) error {
 	if r.Scenario != "" {
 		tested = r.Model.Faults
 	}
-	disk, clock = traces(slices.DeleteFunc(slices.Clone(tested), func(k nemesis.Kind) bool { return k.About().Trait == history.Slowed }))
+	disk, clock = Traces(slices.DeleteFunc(slices.Clone(tested), func(k nemesis.Kind) bool { return k.About().Trait == history.Slowed }))
 	const unsynced = "a kill leaves unsynced writes in the page cache, so only power-loss tests the use of fsync."
 	switch {
 	case !r.Plan.OwnFiles:
@@ -132,7 +132,7 @@ func (r *Resolved) pickFaults(o Options) error {
 			return err
 		}
 		r.Planned, r.Faults = o.Schedule.Unrolled(), append(KindsOf(o.Schedule.Faults), o.unfitted...)
-		r.WritesFirst, r.ClockSpeed = o.Schedule.WritesFirst, o.Schedule.ClockSpeed
+		r.WritesFirst, r.ClockSpeed, r.drawnFor = o.Schedule.WritesFirst, o.Schedule.ClockSpeed, o.Schedule.Failover
 		if o.drawn {
 			r.noteDrawn(o, r.Faults)
 			r.Planned = append(r.Planned, r.closingPartition()...)

@@ -86,21 +86,28 @@ func (u *run) follow(ctx context.Context, prober targets.LeaderProber, node cont
 	return failure
 }
 
-// awaitProbe waits until a node is to be asked again, and reports whether ctx is still live. Probes cost as much as
-// calls, so they come at every beat only while the leader is in doubt, and only to nodes that could be the next.
+// awaitProbe waits until a node is to be asked again, and reports whether ctx is still live. Probes cost as much as calls, so they
+// come at once only when the node has news, and at every beat only while the leader is in doubt and the node could be the next.
 func (u *run) awaitProbe(ctx context.Context, node string) bool {
 	const leaderBeats, otherBeats = 2, 6
-	beat := min(max(u.Scale/4, 20*time.Millisecond), 250*time.Millisecond)
+	beat := min(max(min(u.Scale, u.Failover())/4, 20*time.Millisecond), 250*time.Millisecond)
 	troubled := func(node string) bool {
 		trouble := u.injector.Trouble(node)
 		return trouble.Down || trouble.Fault != 0
 	}
-	for beats := 1; workload.Sleep(ctx, beat); beats++ {
+	began := time.Now()
+	for beats := 1; ; beats++ {
+		select {
+		case <-ctx.Done():
+			return false
+		case <-u.news.of[node]:
+			return workload.Sleep(ctx, beat/8-time.Since(began))
+		case <-time.After(beat):
+		}
 		leader := u.leaders.Current()
 		doubt := u.nodes[leader] == nil || !u.led.Load() || troubled(leader)
 		if beats == otherBeats || !troubled(node) && (doubt || node == leader && beats >= leaderBeats) {
 			return true
 		}
 	}
-	return false
 }

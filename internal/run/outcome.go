@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
@@ -86,6 +87,8 @@ func (l *Lease) Run(ctx context.Context, out string) (Outcome, error) {
 	o.Report, o.Memory = filepath.Join(dir, store.HTMLFile), live.memory
 	if o.Verdict == verdict.Violation {
 		o.explain(ctx, live)
+	} else if err == nil && slices.ContainsFunc(r.Planned, func(f nemesis.Fault) bool { return f.OnceSettled }) {
+		err = o.savePinned(live) // a stricter check may yet find a violation to shrink
 	}
 	// A history that could not be written does not say so itself.
 	if err = cmp.Or(live.diskErr(), err); err != nil {
@@ -98,9 +101,20 @@ func (l *Lease) Run(ctx context.Context, out string) (Outcome, error) {
 	return o, nil
 }
 
+// savePinned writes the schedule as it was run.
+func (o *Outcome) savePinned(live *run) error {
+	s := live.Schedule(o.Pinned)
+	s.TimeLimit += nemesis.Duration(live.moved.Load())
+	// A load that was ended early has not told how far it moved.
+	if slices.ContainsFunc(o.Pinned, func(f nemesis.Fault) bool { return f.Start >= s.TimeLimit }) {
+		s.TimeLimit = nemesis.Duration(nemesis.End(o.Pinned))
+	}
+	return os.WriteFile(filepath.Join(o.Dir, store.PinnedFile), s.Encode(), 0o644)
+}
+
 // explain saves what only the live run knows about a violation. The verdict stands without it.
 func (o *Outcome) explain(ctx context.Context, live *run) {
-	err := os.WriteFile(filepath.Join(o.Dir, store.PinnedFile), live.Schedule(o.Pinned).Encode(), 0o644)
+	err := o.savePinned(live)
 	if check, ok := o.Decisive(); ok && check.Evidence != nil && live.info.Messages {
 		messages, traceErr := live.trace(ctx, check.Evidence)
 		if !errors.Is(traceErr, control.ErrLost) {

@@ -35,8 +35,11 @@ type Pool struct {
 	choosing sync.Mutex
 	runtimes []chosenRuntime
 
-	mu       sync.Mutex
-	idle     []*launched
+	mu           sync.Mutex
+	idle, leased []*launched
+	// awaited is a leased cluster that goes to heir when it comes back.
+	awaited  *launched
+	heir     chan *launched
 	draining bool
 	closing  sync.WaitGroup
 }
@@ -73,9 +76,14 @@ func (r *Resolved) Reuses() bool {
 // Lease finds or launches a cluster for a run. The caller must Run it, or Return it.
 func (p *Pool) Lease(ctx context.Context, r *Resolved) (*Lease, error) {
 	began, n := time.Now(), len(r.Nodes)
-	c, outgrown := p.take(r.Plan.Image, n)
+	c := p.take(r.Plan.Image, n)
+	if c == nil && r.Reuses() {
+		if c = p.await(ctx, r.Plan.Image, n); c == nil {
+			c = p.take(r.Plan.Image, n)
+		}
+	}
 	if c == nil {
-		if outgrown && r.Reuses() {
+		if p.outgrow(r.Plan.Image) && r.Reuses() {
 			n = max(n, p.Spare)
 		}
 		var err error
@@ -83,25 +91,73 @@ func (p *Pool) Lease(ctx context.Context, r *Resolved) (*Lease, error) {
 			return nil, r.secrets.Error(err)
 		}
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.leased = append(p.leased, c)
 	return &Lease{launched: c, pool: p, run: r, took: time.Since(began)}, nil
 }
 
-// take returns the smallest idle cluster that will do. If there is none, it reports whether one was too small, which it removes.
-func (p *Pool) take(image cluster.Image, n int) (c *launched, outgrown bool) {
+// fitting returns a test for the clusters of an image that have at least n nodes.
+func fitting(image cluster.Image, n int) func(*launched) bool {
+	return func(c *launched) bool { return reflect.DeepEqual(c.image, image) && len(c.Nodes()) >= n }
+}
+
+// take returns the smallest idle cluster that will do, or nil.
+func (p *Pool) take(image cluster.Image, n int) *launched {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	slices.SortStableFunc(p.idle, func(a, b *launched) int { return len(a.Nodes()) - len(b.Nodes()) })
-	alike := func(c *launched) bool { return reflect.DeepEqual(c.image, image) }
-	i := slices.IndexFunc(p.idle, func(c *launched) bool { return alike(c) && len(c.Nodes()) >= n })
-	if i >= 0 {
-		c = p.idle[i]
-	} else if i = slices.IndexFunc(p.idle, alike); i >= 0 {
-		p.remove(p.idle[i])
-	} else {
-		return nil, false
+	i := slices.IndexFunc(p.idle, fitting(image, n))
+	if i < 0 {
+		return nil
 	}
+	c := p.idle[i]
 	p.idle = slices.Delete(p.idle, i, i+1)
-	return c, c == nil
+	return c
+}
+
+// longestAwait is longer than most runs of a campaign.
+const longestAwait = 6 * time.Second
+
+// await is for a run that finds the idle clusters too small. One such run at a time waits for a larger
+// cluster that is in use, since a launch would slow all the other runs down. It returns nil if it gets none.
+func (p *Pool) await(ctx context.Context, image cluster.Image, n int) *launched {
+	p.mu.Lock()
+	i := slices.IndexFunc(p.leased, fitting(image, n))
+	if i < 0 || p.heir != nil || !slices.ContainsFunc(p.idle, fitting(image, 0)) {
+		p.mu.Unlock()
+		return nil
+	}
+	heir := make(chan *launched, 1)
+	p.awaited, p.heir = p.leased[i], heir
+	p.mu.Unlock()
+	select {
+	case c := <-heir:
+		return c
+	case <-time.After(longestAwait):
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	if p.heir == heir {
+		p.bequeath(nil)
+	}
+	p.mu.Unlock()
+	return <-heir
+}
+
+// bequeath ends the wait for a cluster. The caller holds the lock.
+func (p *Pool) bequeath(c *launched) {
+	p.heir <- c
+	p.awaited, p.heir = nil, nil
+}
+
+// outgrow removes an idle cluster of an image, and reports whether there was one.
+func (p *Pool) outgrow(image cluster.Image) bool {
+	c := p.take(image, 0)
+	if c != nil {
+		p.remove(c)
+	}
+	return c != nil
 }
 
 func (p *Pool) launch(ctx context.Context, image cluster.Image, n int) (*launched, error) {
@@ -145,9 +201,15 @@ func (l *Lease) Return() {
 	p := l.pool
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if l.spent.Load() || p.draining || !l.run.Reuses() {
-		p.remove(l.launched)
-	} else {
+	p.leased = slices.DeleteFunc(p.leased, func(c *launched) bool { return c == l.launched })
+	switch awaited := p.awaited == l.launched; {
+	case l.spent.Load() || p.draining || !l.run.Reuses():
+		if p.remove(l.launched); awaited {
+			p.bequeath(nil)
+		}
+	case awaited:
+		p.bequeath(l.launched)
+	default:
 		p.idle = append(p.idle, l.launched)
 	}
 }

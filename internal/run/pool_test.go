@@ -96,3 +96,25 @@ func TestAReferenceAlgorithmKeepsItsCluster(t *testing.T) {
 		t.Error("the second run got a new cluster")
 	}
 }
+
+func TestALargerRunWaitsForALargerClusterInUse(t *testing.T) {
+	p := localPool(t)
+	lease := func(nodes int) *Lease {
+		r := &Resolved{}
+		r.Nodes = nodeNames(nodes)
+		l, err := p.Lease(t.Context(), r)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return l
+	}
+	small, large := lease(1), lease(2)
+	small.Return()
+	time.AfterFunc(100*time.Millisecond, large.Return)
+	next, beside := lease(2), lease(1)
+	defer next.Return()
+	defer beside.Return()
+	if next.launched != large.launched || beside.launched != small.launched {
+		t.Error("a third cluster was launched")
+	}
+}

@@ -42,6 +42,8 @@ type Resolved struct {
 	// Watched says that the agents see the programs' file calls.
 	Watched     bool
 	tracesClock bool
+	// drawnFor is the schedule's Failover.
+	drawnFor nemesis.Duration
 
 	chosen   Options
 	target   targets.Target
@@ -303,6 +305,9 @@ func (r *Resolved) pickClients(o Options) error {
 	return nil
 }
 
+// Failover is the time that the faults go by.
+func (r *Resolved) Failover() time.Duration { return cmp.Or(time.Duration(r.drawnFor), r.Scale) }
+
 // Size is the number of nodes as --nodes counts them.
 func (r *Resolved) Size() int { return len(r.Nodes) - r.info.Extra }
 
@@ -310,7 +315,7 @@ func (r *Resolved) Size() int { return len(r.Nodes) - r.info.Extra }
 func (r *Resolved) Schedule(faults []nemesis.Fault) nemesis.Schedule {
 	return nemesis.Schedule{
 		Workload: r.Workload, Nodes: r.Size(), Traitors: r.Traitors, Seed: &r.Seed,
-		TimeLimit: r.TimeLimit, Concurrency: r.Concurrency, Rate: &r.Rate, WritesFirst: r.WritesFirst, ClockSpeed: r.ClockSpeed, Faults: faults,
+		TimeLimit: r.TimeLimit, Concurrency: r.Concurrency, Rate: &r.Rate, WritesFirst: r.WritesFirst, ClockSpeed: r.ClockSpeed, Failover: r.drawnFor, Faults: faults,
 	}
 }
 

@@ -47,6 +47,8 @@ type run struct {
 	// led says that the leader named itself when it was last asked.
 	led       atomic.Bool
 	sightings sightings
+	news      *news
+	stalls    stalls
 	// These notes are made for the first node only.
 	noteGuess, noteSecondReply sync.Once
 
@@ -63,6 +65,7 @@ type run struct {
 
 	step      atomic.Pointer[Step]
 	loadStart atomic.Int64
+	moved     atomic.Int64 // how much later than planned the load ends
 	serving   atomic.Bool  // the faults' clock has started
 	stalled   atomic.Int64 // the time that stalls took, summed over the nodes
 	reported  atomic.Int64 // the bytes of observations
@@ -87,6 +90,7 @@ func newRun(r *Resolved, nodes []control.Node, dir string) (*run, error) {
 		live: &targets.Live{Setup: r.setup}, mailbox: &mailbox.Mailbox{Workload: r.workload},
 		lag: &lag{rule: r.latency(), random: rand.New(rand.NewPCG(r.Seed, 1))},
 	}
+	u.news = newNews(r.Nodes, min(r.Scale, r.Failover()))
 	u.sightings.counts, u.sightings.last, u.sightings.terms = map[event.Class]int{}, map[[2]string]time.Duration{}, map[string]history.Leadership{}
 	if u.logs, err = openLogs(filepath.Join(dir, store.LogsDir), r.Nodes, r.secrets); err != nil {
 		return nil, err
@@ -103,14 +107,15 @@ func newRun(r *Resolved, nodes []control.Node, dir string) (*run, error) {
 		u.members, u.live.Cluster = append(u.members, node.Member()), append(u.live.Cluster, node)
 	}
 	u.injector = nemesis.NewInjector(nemesis.Stage{
-		Nodes: nodes, Model: r.Model, Seed: r.Seed, Recorder: u.recorder, Leader: u.leader,
+		Nodes: nodes, Model: r.Model, Failover: r.Failover(), Seed: r.Seed, Recorder: u.recorder, Leader: u.leader,
 		Command: r.Plan.Command, Reconfiguration: r.Plan.Reconfiguration, Config: u.config, Serves: u.serves,
 		Surge:    func(length time.Duration) { u.env.Surge(length) },
+		Written:  func(node string) time.Duration { return u.env.LastWritten(node) },
 		ReadBack: func(node string, repairs int) bool { return u.env.ReadBack(node, repairs) },
 	})
 	u.env = &workload.Env{
 		Params: r.ForClients(), Seed: r.Seed, Concurrency: r.Concurrency, Rate: r.Rate, Timeout: time.Duration(r.Timeout),
-		Recorder: u.recorder, Clock: nodes[0].Clock, Trouble: u.injector.Trouble, WritesOnly: u.writesOnly,
+		Failover: r.Failover(), Recorder: u.recorder, Clock: nodes[0].Clock, Trouble: u.injector.Trouble, WritesOnly: u.writesOnly,
 		Even:    r.Availability > 0, // the share of calls that succeed must not depend on when they were made
 		Stalled: func() time.Duration { return time.Duration(u.stalled.Load()) },
 		Open: func(ctx context.Context, node string) (workload.Client, error) {
@@ -133,7 +138,7 @@ func (u *run) perform(parent context.Context) (failure error) {
 	defer u.stop(nil)
 	u.loading, u.endLoad = context.WithCancelCause(u.ctx)
 	defer context.AfterFunc(parent, func() { u.stop(interruption("it was interrupted")) })()
-	limit := u.startLimit() + time.Duration(u.TimeLimit+7*u.Recovery) + 2*u.finalLimit() + time.Minute
+	limit := u.startLimit() + time.Duration(u.TimeLimit+7*u.Recovery) + u.injector.MostMoved(u.Planned) + 2*u.finalLimit() + time.Minute
 	defer time.AfterFunc(limit, func() { u.stop(fmt.Errorf("the run passed its hard deadline of %s", limit)) }).Stop()
 
 	watching, stopWatching := context.WithCancel(context.Background())
@@ -221,7 +226,19 @@ func (u *run) load() error {
 	u.awaitService()
 	u.loadStart.Store(int64(u.recorder.Now()))
 	u.serving.Store(true)
-	defer time.AfterFunc(time.Duration(u.TimeLimit), cancel).Stop()
+	began := time.Now()
+	clients.Go(func() {
+		defer cancel()
+		select {
+		case moved, settled := <-u.injector.Moved():
+			if !settled {
+				moved = (time.Since(began) - time.Duration(u.TimeLimit) + time.Millisecond).Truncate(time.Millisecond)
+			}
+			u.moved.Store(int64(moved))
+			workload.Sleep(load, time.Duration(u.TimeLimit)+moved-time.Since(began))
+		case <-load.Done():
+		}
+	})
 	if err := u.injector.Run(u.ctx, load, u.Planned); err != nil {
 		u.stop(err)
 	}

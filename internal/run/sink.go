@@ -81,7 +81,7 @@ func (s sink) observe(node string, body json.RawMessage) {
 	var head struct {
 		Type string `json:"type"`
 	}
-	reserved := []string{"", observed.Exited, observed.Messages, observed.Noted, observed.Diverged, observed.Probed, observed.Crashed, observed.Overdue, observed.Served}
+	reserved := []string{"", observed.Exited, observed.Messages, observed.Noted, observed.Diverged, observed.Probed, observed.Crashed, observed.Overdue, observed.Served, observed.Unsettled}
 	if json.Unmarshal(body, &head) != nil || slices.Contains(reserved, head.Type) {
 		s.note(node, "report", fmt.Sprintf("sent the harness a report that it cannot use: %.100q.", body))
 		return
@@ -104,8 +104,11 @@ func (s sink) Log(node, program string, at time.Time, text string) {
 	if s.chosen.Log != nil {
 		s.chosen.Log(node, s.secrets.Hide(text))
 	}
-	if s.keepsEvents() {
-		s.sight(node, event.OfLine(s.secrets.Hide(text)), at.Sub(s.recorder.Start()))
+	if *s.step.Load() == Loading && (s.InCampaign || s.Plan.OwnFiles) {
+		class, since := event.OfLine(s.secrets.Hide(text)), at.Sub(s.recorder.Start())
+		if s.sight(node, class, since); s.Plan.OwnFiles && s.news.take(node, class, since) {
+			s.env.Alert(node)
+		}
 	}
 }
 

@@ -56,8 +56,6 @@ func (u *run) watch(ctx context.Context) {
 		}
 	}()
 	var calm, sampled time.Duration
-	var stalledBefore int64
-	hushed := false
 	var crowded uint8 // a bit for each of the latest samples
 	for last, live := u.recorder.Now(), true; live; {
 		live = workload.Sleep(ctx, tick)
@@ -67,18 +65,13 @@ func (u *run) watch(ctx context.Context) {
 		}
 		// A wait that drags on may be the machine's doing, so from then on it is sampled.
 		if *u.step.Load() != Recovering {
-			calm, sampled, stalledBefore = now, now, u.stalled.Load()
+			calm, sampled = now, now
 		} else if now-sampled >= 10*tick {
 			// Threads that wake together crowd a quiet machine for an instant, so one sample alone says nothing.
 			if crowded = 2*crowded + map[bool]uint8{true: 1}[now-calm > 10*stallGap && overloaded(len(u.Nodes))]; crowded&1 == 1 && bits.OnesCount8(crowded) >= 3 {
 				u.stall(history.Stall{Start: now - 10*tick, End: now})
 			}
 			sampled = now
-		}
-		if !hushed && u.chosen.hush != nil && now-calm > time.Duration(u.Recovery)/12 && u.stalled.Load() > stalledBefore {
-			hushed = true
-			u.chosen.hush(true)
-			defer u.chosen.hush(false)
 		}
 		last = now
 		if err := u.recorder.Err(); err != nil {
@@ -100,6 +93,7 @@ func overloaded(nodes int) bool {
 
 func (u *run) stall(s history.Stall) {
 	u.recorder.Stall(s)
+	u.stalls.add(s)
 	u.stalled.Add(int64(s.End - s.Start))
 	if s.End-s.Start >= suspension && *u.step.Load() != Starting {
 		who := "the harness"

@@ -66,6 +66,9 @@ func (d *drawing) measure() {
 		d.clockSpeed = d.model.FastClocks
 		d.model.Scale = realTime(d.model.Scale, d.clockSpeed)
 	}
+	if len(d.defaults.Nodes) == 1 {
+		return // it has no failover
+	}
 	// A few samples from a busy machine are rough, so a declared time that is about right stays.
 	took := d.failoverWith(d.system().Settings)
 	if near := took < d.model.Scale*3/2 && took > d.model.Scale*2/3; near {
@@ -102,40 +105,27 @@ func (d *drawing) tracesDisk() bool {
 	return d.defaults.Plan.OwnFiles && slices.ContainsFunc(d.claimed(), func(k nemesis.Kind) bool { return k.About().TracesDisk })
 }
 
-// The mixed scenarios try a little of everything, and so find most at first. They count
-// several times in the opening of a campaign, which lasts until its runs have had so much load.
-const opening, openingBoost = 100 * time.Second, 11
-
-// firstTurn is the least weight, after the opening, of a pattern that a server has not had yet. A slow system gets few runs, and must not go without one.
-const firstTurn = 25
+// opening is how much load the runs of a campaign's opening have in all.
+const opening = 110 * time.Second
 
 // weigh gives a scenario its weight for this target, at this point of the campaign.
-func (d *drawing) weigh(s scenario, weight int) int {
+func (d *drawing) weigh(s scenario) int {
+	servers, nodes := d.defaults.Plan.OwnFiles, len(d.defaults.Nodes)
 	switch {
 	case slices.Contains(d.without, s.name) || s.pattern != "" && !d.free || s.pattern == nemesis.AtEvents && len(d.Events) == 0:
 		return 0
-	case d.own && d.proposals == 0 && len(d.defaults.Nodes) > 1 && s.name == map[bool]string{true: mixedCuts, false: broad}[d.defaults.Plan.OwnFiles]:
-		return 1 << 20 // even the shortest campaign has crashes, cuts and pauses, and the search learns their events
-	case s.pattern == nemesis.Mixed && !d.defaults.Plan.OwnFiles:
-		return 0 // their rounds go without the faults of single messages, which find more in such nodes
 	case s.name == atFileCalls && (!d.tracesDisk() || len(d.usualFileCalls(d.system())) == 0):
 		return 0
-	case len(d.defaults.Nodes) == 1 && d.o.Faults == nil && (s.name == alone || s.pattern == nemesis.Mixed || s.pattern != "" && len(crash.among(s.kinds(d.rng, d.claimed()))) == 0):
-		return 0 // with no peer to disagree with, little but a crash can show anything
-	case len(d.defaults.Nodes) == 1 && s.name == atFileCalls:
-		return weight * 8 // what it has told a client before it has saved it, no peer can make good
-	case s.pattern != "" && !d.defaults.Plan.OwnFiles:
-		return weight / 4 // message nodes have their messages for events, and faults that act on each one
-	case s.pattern == "" && s.name != alone && d.defaults.Plan.OwnFiles:
-		return weight / 3
-	case s.pattern == nemesis.Mixed && d.loaded < opening:
-		return weight * openingBoost
-	case s.pattern != "" && d.loaded >= opening && !slices.Contains(d.had, s.name):
-		return max(weight, firstTurn)
-	case s.name == alone && d.defaults.Plan.OwnFiles:
-		return weight / 2
+	case d.own && d.proposals == 0 && nodes > 1 && s.name == map[bool]string{true: mixedCuts, false: broad}[servers]:
+		return 1 << 20 // even the shortest campaign has crashes, cuts and pauses, and the search learns their events
+	case nodes == 1 && d.o.Faults == nil:
+		return s.weights.single
+	case !servers:
+		return s.weights.messages
+	case d.free && d.o.Faults == nil && d.loaded < opening:
+		return s.weights.opening
 	}
-	return weight
+	return s.weights.servers
 }
 
 func (d *drawing) drawFaults(s scenario, kinds []nemesis.Kind) (*run.Resolved, error) {
@@ -149,8 +139,8 @@ func (d *drawing) drawFaults(s scenario, kinds []nemesis.Kind) (*run.Resolved, e
 	}
 	d.drawLoad(s, store.Draw{})
 	o := d.o
-	if o.Faults, o.TimeLimit = kinds, d.length(); name == alone {
-		o.TimeLimit = cmp.Or(d.o.TimeLimit, max(o.FaultInterval, o.TimeLimit/2))
+	if o.Faults, o.TimeLimit = kinds, d.length(); s.length > 0 && name != "" {
+		o.TimeLimit = cmp.Or(d.o.TimeLimit, max(o.FaultInterval, time.Duration(ms(time.Duration(s.length*float64(o.TimeLimit))))))
 	}
 	if len(kinds) > 0 {
 		// Many kinds at a quick pace leave the cluster no time to do anything wrong.
@@ -177,8 +167,8 @@ func (d *drawing) drawFaults(s scenario, kinds []nemesis.Kind) (*run.Resolved, e
 	faults := nemesis.Generate(recipe)
 	// The first runs with crashes are traced, so that the search soon knows of the file calls. And a cluster
 	// that serves many runs is launched either for tracing or not, so all of them trace something.
-	traces := slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return f.Kind.About().TracesDisk || f.Kind.About().TracesClock })
-	traced := d.tracesDisk() && (s.pattern == nemesis.AtEvents || d.Runs < 2 && s.name != mixedCuts || d.defaults.Reuses() && !traces)
+	disk, clock := run.Traces(run.KindsOf(faults))
+	traced := d.tracesDisk() && (s.pattern == nemesis.AtEvents || d.Runs < 2 && s.name != mixedCuts || d.defaults.Reuses() && !disk && !clock)
 	return d.resolve(name, faults, recipe.Length, writesFirst, traced)
 }
 
@@ -203,7 +193,7 @@ func (d *drawing) vary(parent keptRun) (*run.Resolved, error) {
 	core := slices.DeleteFunc(slices.Clone(parent.Faults), func(f nemesis.Fault) bool { return !slices.Contains(claimed, f.Kind) })
 	outages := outage.among(claimed)
 	// Faults that all wait for events would have nothing to bring those about.
-	if !slices.ContainsFunc(core, func(f nemesis.Fault) bool { return f.At.Event == "" }) || len(outages) == 0 {
+	if len(core) == 0 || onlyWaits(core) || len(outages) == 0 {
 		return nil, nil
 	}
 	core = compact(core, d.model)
@@ -240,6 +230,9 @@ func (d *drawing) vary(parent keptRun) (*run.Resolved, error) {
 // resolve returns the run with these faults, or none if they go beyond what the target claims.
 func (d *drawing) resolve(scenario string, faults []nemesis.Fault, length, writesFirst time.Duration, traced bool) (*run.Resolved, error) {
 	schedule := nemesis.Schedule{TimeLimit: ms(length), WritesFirst: ms(writesFirst), ClockSpeed: d.clockSpeed, Faults: faults}
+	if d.model.Scale != d.defaults.Scale {
+		schedule.Failover = ms(d.model.Scale)
+	}
 	r, err := run.Resolve(run.Drawn(run.InCampaign(d.o, scenario), schedule, traced))
 	if err != nil || len(r.Outside) > len(d.defaults.Outside) {
 		return nil, err

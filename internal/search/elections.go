@@ -3,6 +3,7 @@ package search
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"time"
 
@@ -52,21 +53,24 @@ func (e *elections) learn(sightings []event.Sighting, back time.Duration) {
 	}
 }
 
-// steps returns the lines that most elections have, led by the last that only their winners log. It returns none before it knows that one.
-func (e *elections) steps() (steps []string) {
-	won, least := event.Class(""), 0.0
-	for _, class := range slices.Sorted(maps.Keys(e.Lines)) {
-		line := e.Lines[class]
-		later := float64(line.Later) / float64(line.Winner)
-		if 4*line.Winner >= 3*e.Count && 2*line.Others < line.Winner && (won == "" || later < least) {
-			won, least = class, later
+// steps returns the lines that most elections have. First is the last that only their winners log, and then come
+// the winners' others, from the latest back. It returns none before it knows the first.
+func (e *elections) steps() []string {
+	later := func(class event.Class) float64 {
+		if line := e.Lines[class]; 4*line.Winner >= 3*e.Count {
+			return float64(line.Later) / float64(line.Winner)
 		}
-		if 2*max(line.Winner, line.Others) > e.Count {
-			steps = append(steps, string(class))
-		}
+		return math.Inf(1)
 	}
-	if won == "" || e.Count < 3 {
+	classes := slices.DeleteFunc(slices.Sorted(maps.Keys(e.Lines)), func(c event.Class) bool { return 2*max(e.Lines[c].Winner, e.Lines[c].Others) <= e.Count })
+	slices.SortStableFunc(classes, func(a, b event.Class) int { return cmp.Compare(later(a), later(b)) })
+	won := slices.IndexFunc(classes, func(c event.Class) bool { return !math.IsInf(later(c), 1) && 2*e.Lines[c].Others < e.Lines[c].Winner })
+	if won < 0 || e.Count < 3 {
 		return nil
 	}
-	return append([]string{string(won)}, slices.DeleteFunc(steps, func(step string) bool { return step == string(won) })...)
+	var steps []string
+	for _, class := range slices.Concat(classes[won:], classes[:won]) {
+		steps = append(steps, string(class))
+	}
+	return steps
 }

@@ -95,9 +95,9 @@ func TestAServerGetsEveryScenarioAndAVariedLoadWithinItsModel(t *testing.T) {
 			}
 		}
 	}
-	for _, w := range scenarios {
-		if w.value.pattern != "" && !drawn[w.value.name] {
-			t.Errorf("no run had the scenario %q", w.value.name)
+	for _, s := range scenarios {
+		if s.pattern != "" && drawn[s.name] == (s.pattern == nemesis.Rot) { // etcd does not claim to survive damage
+			t.Errorf("the scenario %q came: %t", s.name, drawn[s.name])
 		}
 	}
 	if !drawn[variedRun] || !rates[0] || len(rates) < 4 || triggers == 0 {
@@ -177,7 +177,7 @@ func TestTheLastLineOfAWinnerIsLearned(t *testing.T) {
 		}
 		e.learn(sightings, 100*time.Millisecond)
 	}
-	if got := e.steps(); !slices.Equal(got, []string{"log: won", "log: standing", "log: tick", "log: voting"}) {
+	if got := e.steps(); !slices.Equal(got, []string{"log: won", "log: standing", "log: voting", "log: tick"}) {
 		t.Errorf("got %v", got)
 	}
 }

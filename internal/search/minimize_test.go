@@ -112,3 +112,19 @@ func TestShrinkClaimsNothingIfNothingFails(t *testing.T) {
 		t.Errorf("got %+v", best)
 	}
 }
+
+func TestAFailureIsPutInTheRoundThatItCameIn(t *testing.T) {
+	const s = time.Second
+	at := func(starts ...time.Duration) (faults []nemesis.Fault) {
+		for _, start := range starts {
+			faults = append(faults, nemesis.Fault{Start: nemesis.Duration(start)})
+		}
+		return faults
+	}
+	// The rounds came early, and the last one not at all.
+	pinned := at(s, 3*s, 4*s)
+	pinned[2].OnceSettled = true
+	if got := (failure{At: 5 * s, Moments: []time.Duration{2 * s}}).asPlanned(at(2*s, 12*s, 22*s), pinned); got.At != 14*s || got.Moments[0] != 3*s {
+		t.Errorf("got %+v", got)
+	}
+}

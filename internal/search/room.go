@@ -15,7 +15,7 @@ import (
 // The machine has room for another cluster while its processors are less busy than roomy, and it has spareMemory.
 // A run whose nodes were stalled for more than the share tooStalled of their time shows that it had none.
 const (
-	roomy       = 0.72
+	roomy, full = 0.72, 0.9
 	spareMemory = 2 << 30
 	tooStalled  = 0.02
 	// calmAfterStalls is how long the number of clusters then stays down.
@@ -74,10 +74,19 @@ func (r *room) grow(busy float64, memory uint64, now time.Time) {
 		for _, sample := range r.samples {
 			sum += sample
 		}
-		if len(r.samples) == wanted && sum < roomy*float64(wanted) && memory > spareMemory && r.limit < r.most && now.After(r.steady) {
+		if len(r.samples) == wanted && sum < roomFor(r.limit)*float64(wanted) && memory > spareMemory && r.limit < r.most && now.After(r.steady) {
 			r.limit, r.samples = r.limit+1, nil
 		}
 	})
+}
+
+// roomFor is how busy so many clusters may keep the processors, if one more is to fit. On a full machine faults land
+// late, and so miss their moments. A second cluster pays in any case, since a single one leaves the machine idle between its runs.
+func roomFor(clusters int) float64 {
+	if clusters == 1 {
+		return roomy
+	}
+	return min(roomy, full*float64(clusters)/float64(clusters+1))
 }
 
 // change acts under the lock, and wakes those who wait.

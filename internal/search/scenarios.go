@@ -1,6 +1,7 @@
 package search
 
 import (
+	"cmp"
 	"math/rand/v2"
 	"slices"
 
@@ -10,12 +11,29 @@ import (
 
 // scenario is a way to choose a run's few kinds of fault from those that the target claims, and to time them.
 type scenario struct {
-	name string
+	name    string
+	weights weights
 	// kinds returns none if the scenario does not suit the target.
 	kinds   func(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind
 	pattern nemesis.Pattern
 	// rates are the loads that it draws from, if not the usual ones.
 	rates []weighted[float64]
+	// length is the part of the usual time limit that it plans for, if not all. Rounds that wait for the cluster take longer than planned.
+	length float64
+	// larger is the chance that it takes a cluster which can lose two nodes, whatever size was drawn.
+	larger float64
+	// bulkiestOf is how many systems it draws, to take the one with the largest values. Many keep older data in other files than the newest.
+	bulkiestOf int
+}
+
+// weights say how often a scenario comes beside the others.
+type weights struct {
+	// opening is for the first runs on a cluster of servers. The scenarios that try a little of everything find most at first.
+	opening, servers int
+	// single is for one node. With no peer to disagree with, little but a crash can show anything.
+	single int
+	// messages is for message nodes, whose messages can be faulted one by one.
+	messages int
 }
 
 func (s scenario) loads() []weighted[float64] {
@@ -26,32 +44,34 @@ func (s scenario) loads() []weighted[float64] {
 }
 
 // scenarios go by traits, so a new kind of fault gets its share without being named here.
-var scenarios = []weighted[scenario]{
-	{scenario{name: "crashes", kinds: disturbed(crash)}, 12},
-	{scenario{name: "crashes and cuts", kinds: disturbed(crash, cut)}, 12},
-	{scenario{name: "crashes, some at a message", kinds: disturbed(crash, crashAtMessage)}, 4},
-	{scenario{name: "crashes at a message", kinds: disturbed(crashAtMessage)}, 4},
-	{scenario{name: "cuts and pauses", kinds: disturbed(cut, pause)}, 4},
-	{scenario{name: "cuts, some at a message", kinds: disturbed(cut, cutAtMessage)}, 4},
-	{scenario{name: broad, kinds: disturbed(crash, cut, pause)}, 4},
+var scenarios = []scenario{
+	{name: "crashes", weights: weights{0, 1, 4, 12}, kinds: disturbed(crash)},
+	{name: "crashes and cuts", weights: weights{1, 1, 0, 12}, kinds: disturbed(crash, cut)},
+	{name: "crashes, some at a message", weights: weights{0, 1, 1, 4}, kinds: disturbed(crash, crashAtMessage)},
+	{name: "crashes at a message", weights: weights{0, 1, 1, 4}, kinds: disturbed(crashAtMessage)},
+	{name: "cuts and pauses", weights: weights{0, 1, 0, 4}, kinds: disturbed(cut, pause)},
+	{name: "cuts, some at a message", weights: weights{0, 1, 0, 4}, kinds: disturbed(cut, cutAtMessage)},
+	{name: broad, weights: weights{0, 1, 0, 4}, kinds: disturbed(crash, cut, pause)},
 	// A traitor does most harm where every other message arrives.
-	{scenario{name: "traitors alone", kinds: oneOfEach(traitor)}, 31},
-	{scenario{name: "all of a small model", kinds: smallModel}, 90},
-	{scenario{name: "any mix", kinds: anyMix}, 11},
-	// The next election or restart may repair what a change of membership or a disk error has broken.
-	{scenario{name: alone, kinds: oneOfEach(stir)}, 36},
+	{name: "traitors alone", weights: weights{10, 10, 0, 31}, kinds: oneOfEach(traitor)},
+	{name: "all of a small model", weights: weights{10, 30, 30, 90}, kinds: smallModel},
+	{name: "any mix", weights: weights{1, 2, 3, 11}, kinds: anyMix},
+	// The next election or restart may repair what a disk error or a command has broken.
+	{name: alone, weights: weights{1, 3, 0, 36}, kinds: oneOfEach(stir), length: 0.5},
 
-	{scenario{name: mixedCuts, kinds: mixed(false), pattern: nemesis.Mixed, rates: lightRates}, 40},
-	{scenario{name: "mixed crashes", kinds: mixed(true), pattern: nemesis.Mixed, rates: fullRates}, 20},
-	{scenario{name: "storm of crashes", kinds: slowed(0.5, disturbed(crash)), pattern: nemesis.Storm, rates: busyRates}, 16},
-	{scenario{name: "storm of short cuts", kinds: slowed(0.6, stirred(cut)), pattern: nemesis.Storm}, 4},
-	{scenario{name: "two on one node", kinds: slowed(0.6, stirred(cut, cut, cut, pause)), pattern: nemesis.Overlap}, 5},
-	{scenario{name: "one after another", kinds: slowed(0.6, stirred(cut, outage)), pattern: nemesis.Relay}, 5},
-	{scenario{name: "crash while catching up", kinds: slowed(0.6, oneOfEach(crash, outage)), pattern: nemesis.CatchUp, rates: busyRates}, 12},
-	{scenario{name: "fresh cluster", kinds: oneOfEach(crash), pattern: nemesis.Fresh}, 7},
-	{scenario{name: "crashes at events", kinds: slowed(0.5, oneOfEach(crash)), pattern: nemesis.AtEvents}, 18},
-	{scenario{name: atFileCalls, kinds: oneOfEach(crash), pattern: nemesis.AtEvents}, 12},
-	{scenario{name: "cuts and pauses at events", kinds: slowed(0.5, oneOfEach(cutOrPause)), pattern: nemesis.AtEvents}, 6},
+	{name: mixedCuts, weights: weights{92, 36, 0, 0}, kinds: failoverKinds, pattern: nemesis.Mixed, rates: lightRates, length: 0.7},
+	{name: "mixed crashes", weights: weights{56, 22, 0, 0}, kinds: recoveryKinds, pattern: nemesis.Recoveries, rates: fullRates, length: 0.8},
+	{name: "changes of membership", weights: weights{36, 8, 0, 0}, kinds: changeKinds, pattern: nemesis.Changes, rates: fullRates, length: 0.7, larger: 0.4},
+	{name: "late damage", weights: weights{6, 16, 0, 0}, kinds: oneOfEach(damage), pattern: nemesis.Rot, rates: busyRates, bulkiestOf: 2},
+	{name: "storm of crashes", weights: weights{4, 24, 16, 4}, kinds: slowed(0.75, disturbed(crash)), pattern: nemesis.Storm, rates: busyRates},
+	{name: "storm of short cuts", weights: weights{0, 2, 0, 1}, kinds: slowed(0.6, stirred(cut)), pattern: nemesis.Storm},
+	{name: "two on one node", weights: weights{0, 2, 0, 1}, kinds: slowed(0.6, stirred(cut, cut, cut, pause)), pattern: nemesis.Overlap},
+	{name: "one after another", weights: weights{0, 3, 0, 1}, kinds: slowed(0.6, stirred(cut, outage)), pattern: nemesis.Relay},
+	{name: "crash while catching up", weights: weights{0, 4, 0, 3}, kinds: slowed(0.6, oneOfEach(crash, outage)), pattern: nemesis.CatchUp, rates: busyRates},
+	{name: "fresh cluster", weights: weights{3, 10, 3, 1}, kinds: oneOfEach(crash), pattern: nemesis.Fresh},
+	{name: "crashes at events", weights: weights{3, 12, 18, 4}, kinds: slowed(0.5, oneOfEach(crash)), pattern: nemesis.AtEvents},
+	{name: atFileCalls, weights: weights{2, 6, 96, 0}, kinds: oneOfEach(crash), pattern: nemesis.AtEvents},
+	{name: "cuts and pauses at events", weights: weights{0, 3, 0, 1}, kinds: slowed(0.5, oneOfEach(cutOrPause)), pattern: nemesis.AtEvents},
 }
 
 // The scenarios that a drawing treats apart.
@@ -65,17 +85,17 @@ const (
 // variedRun names the runs that vary an earlier one. They take this share of all, while there is one to vary.
 const variedRun, variedShare = "variation", 0.07
 
-// drawKinds takes at least one of the claimed kinds, if there are any. weigh may change a scenario's weight.
-func drawKinds(rng *rand.Rand, claimed []nemesis.Kind, weigh func(scenario, int) int, owed turns) (s scenario, kinds []nemesis.Kind) {
+// drawKinds takes at least one of the claimed kinds, if there are any.
+func drawKinds(rng *rand.Rand, claimed []nemesis.Kind, weigh func(scenario) int, owed turns) (s scenario, kinds []nemesis.Kind) {
 	var offered []weighted[string]
-	for _, w := range scenarios {
-		offered = append(offered, weighted[string]{w.value.name, weigh(w.value, w.weight)})
+	for _, s := range scenarios {
+		offered = append(offered, weighted[string]{s.name, weigh(s)})
 	}
 	for try := 0; len(kinds) == 0 && len(claimed) > 0; try++ {
 		name := inTurn(rng, owed, "scenario", offered)
 		s = scenario{name: "any mix", kinds: anyMix}
-		if i := slices.IndexFunc(scenarios, func(w weighted[scenario]) bool { return w.value.name == name }); i >= 0 && try <= 1000 {
-			s = scenarios[i].value
+		if i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name }); i >= 0 && try <= 1000 {
+			s = scenarios[i]
 		}
 		kinds = s.kinds(rng, claimed)
 	}
@@ -85,7 +105,7 @@ func drawKinds(rng *rand.Rand, claimed []nemesis.Kind, weigh func(scenario, int)
 // Scenarios returns their names.
 func Scenarios() (names []string) {
 	for _, s := range scenarios {
-		names = append(names, s.value.name)
+		names = append(names, s.name)
 	}
 	return append(names, variedRun)
 }
@@ -106,6 +126,7 @@ var (
 	crash, crashAtMessage      = having(history.Down, false), having(history.Down, true)
 	cut, cutAtMessage          = having(history.Cut, false), having(history.Cut, true)
 	pause, traitor             = having(history.Paused, false), having(history.Lying, false)
+	removal, damage            = having(history.Removed, false), having(history.Damaged, false)
 	outage                sort = func(d nemesis.Description) bool { return d.Kind.Disrupts() }
 	cutOrPause            sort = func(d nemesis.Description) bool { return cut(d) || pause(d) }
 	// stir is every kind that does more to a node than change its timing, and does not take it out.
@@ -167,26 +188,24 @@ func stirred(sorts ...sort) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
 	}
 }
 
-// mixed takes the many kinds that the rounds of the pattern Mixed share out between them: those of the network and the clocks, or those of the disk.
-func mixed(disks bool) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
-	outages := oneOfEach(cut)
-	chances := map[history.Trait]float64{history.Cut: 0.9, history.Paused: 1, history.Down: 0.4, history.Commanded: 1, history.Removed: 0.3, history.Skewed: 0.9, history.Disturbed: 1}
-	if disks {
-		outages = oneOfEach(crash, crash)
-		chances = map[history.Trait]float64{history.Cut: 0.5, history.Down: 0.5, history.Commanded: 0.85, history.Removed: 0.75, history.Slowed: 1, history.Failing: 1}
-	}
+// The rounds of a mixed pattern share many kinds out between them. Each kind is there with a chance that goes by its trait.
+var (
+	failoverKinds = beside(oneOfEach(cut), false, map[history.Trait]float64{history.Cut: 0.9, history.Paused: 1, history.Down: 0.3, history.Commanded: 1, history.Skewed: 0.7, history.Disturbed: 1})
+	recoveryKinds = beside(oneOfEach(crash, crash), true, map[history.Trait]float64{history.Cut: 0.5, history.Down: 0.8, history.Commanded: 0.85, history.Slowed: 1, history.Failing: 1})
+	changeKinds   = beside(oneOfEach(removal, outage), false, map[history.Trait]float64{history.Cut: 0.7, history.Down: 1})
+)
+
+// beside adds kinds to those that a draw gives. disks allows those for which the file calls must be traced.
+func beside(draw func(*rand.Rand, []nemesis.Kind) []nemesis.Kind, disks bool, chances map[history.Trait]float64) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
 	return func(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
-		kinds := outages(rng, claimed)
+		claimed = slices.DeleteFunc(slices.Clone(claimed), func(k nemesis.Kind) bool { return k.About().Triggered || k.About().TracesDisk && !disks })
+		kinds, lots := draw(rng, claimed), map[history.Trait]float64{history.Skewed: rng.Float64()}
 		for _, k := range claimed {
+			// Wrong clocks cost the same tracing whether there is one kind or two.
 			d := k.About()
-			if kinds != nil && !d.Triggered && (disks || !d.TracesDisk) && (d.Trait != history.Disturbed || d.Delays) && rng.Float64() < chances[d.Trait] {
+			if kinds != nil && (d.Trait != history.Disturbed || d.Delays) && cmp.Or(lots[d.Trait], rng.Float64()) < chances[d.Trait] {
 				kinds = append(kinds, k)
 			}
-		}
-		// Damage would hide what a change of membership has broken.
-		removes := slices.ContainsFunc(kinds, func(k nemesis.Kind) bool { return k.About().Trait == history.Removed })
-		if damage := having(history.Damaged, false).among(claimed); disks && kinds != nil && !removes && len(damage) > 0 && rng.Float64() < 0.9 {
-			kinds = append(kinds, pick(rng, damage))
 		}
 		return kinds
 	}

@@ -157,22 +157,24 @@ func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (fai
 	if s.base, err = run.Resolve(s.options); err != nil {
 		return failed, err
 	}
-	o := run.Outcome{Pinned: s.base.Planned}
+	o, length := run.Outcome{Pinned: s.base.Planned}, time.Duration(s.base.TimeLimit)
 	if o.History, err = history.ReadFile(filepath.Join(dir, store.HistoryFile)); err != nil {
 		return failed, err
 	}
 	if pinned, err := nemesis.ReadSchedule(filepath.Join(dir, store.PinnedFile)); err == nil {
-		o.Pinned = pinned.Faults
+		o.Pinned, length = pinned.Faults, cmp.Or(time.Duration(pinned.TimeLimit), length)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return failed, err
 	}
 	o.Origin = scheduleOrigin(o.History, o.Pinned)
 	s.model = s.base.Model
-	s.model.Scale = realTime(s.model.Scale, s.base.ClockSpeed)
+	if s.model.Scale = s.base.Failover(); s.model.Scale == s.base.Scale {
+		s.model.Scale = realTime(s.model.Scale, s.base.ClockSpeed)
+	}
 	if s.base.Plan.OwnFiles {
 		s.model.Scale = slices.Max(append(failovers(o.History, len(s.base.Nodes), s.model.Scale), s.model.Scale))
 	}
-	s.working = min(o.History.End, o.Origin+time.Duration(s.base.TimeLimit))
+	s.working = min(o.History.End, o.Origin+length)
 	s.waiting = o.History.End - s.working
 	// A cluster that does not recover, or whose nodes stay apart, is only known by a deadline that has passed.
 	deadline, _ := o.History.Phase(history.Final)
@@ -184,7 +186,7 @@ func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (fai
 	}
 	s.hinted = s.impatient
 	failed = failureOf(o, s.check)
-	failed.Length = time.Duration(s.base.TimeLimit)
+	failed.Length = length
 	s.endsInFault = failed.At > failed.Length && slices.ContainsFunc(failed.Faults, func(f nemesis.Fault) bool { return f.At.Event == "" && f.End() >= failed.Length })
 	return failed, nil
 }

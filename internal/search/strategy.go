@@ -61,8 +61,6 @@ type swarm struct {
 	// proposals counts those made so far, and loaded sums their time limits.
 	proposals int
 	loaded    time.Duration
-	// had has their scenarios.
-	had []string
 	// A single node has other scenarios than a cluster, and so its own turns.
 	turns, loneTurns turns
 }
@@ -95,7 +93,6 @@ func (s *swarm) propose(entry run.Options) (p proposal, err error) {
 	}
 	if s.proposals++; p.Resolved != nil {
 		s.loaded += time.Duration(p.TimeLimit)
-		s.had = slices.Compact(slices.Sorted(slices.Values(append(s.had, p.Scenario))))
 	}
 	return p, err
 }
@@ -134,9 +131,8 @@ func (s *swarm) draw(rng *rand.Rand, entry run.Options, plain bool) (proposal, e
 		r, err = d.vary(parent)
 	} else {
 		scenario, kinds := drawKinds(rng, d.claimed(), d.weigh, map[bool]turns{false: s.turns, true: s.loneTurns}[len(d.defaults.Nodes) == 1])
-		// The values of the settings take their turns within each scenario that has many runs.
-		if scenario.pattern == nemesis.Mixed {
-			if d, err = s.begin(rng, s.drawSystem(rng, entry, store.Draw{Nodes: d.o.Nodes}, scenario.name), plain); err != nil || !d.free {
+		if scenario.pattern != "" && d.defaults.Plan.OwnFiles {
+			if d, err = s.redraw(rng, entry, d.o.Nodes, scenario); err != nil || !d.free {
 				return proposal{}, err
 			}
 		}
@@ -150,6 +146,23 @@ func (s *swarm) draw(rng *rand.Rand, entry run.Options, plain bool) (proposal, e
 		p.drew.Varies = &parent.Seed
 	}
 	return p, nil
+}
+
+// redraw draws a system again for a scenario, within which the values of the settings take their own turns.
+func (s *swarm) redraw(rng *rand.Rand, entry run.Options, nodes int, sc scenario) (best *drawing, _ error) {
+	larger := slices.DeleteFunc(slices.Clone(entry.Target.Info().Sizes), func(n int) bool { return n < 5 })
+	if len(larger) > 0 && s.proposals >= smallFirst && rng.Float64() < sc.larger {
+		nodes = slices.Min(larger)
+	}
+	for range max(1, sc.bulkiestOf) {
+		d, err := s.begin(rng, s.drawSystem(rng, entry, store.Draw{Nodes: nodes}, sc.name), false)
+		if err != nil {
+			return nil, err
+		} else if best == nil || d.defaults.Plan.ValueSize > best.defaults.Plan.ValueSize {
+			best = d
+		}
+	}
+	return best, nil
 }
 
 // begin starts a drawing for a system.

@@ -104,7 +104,7 @@ func TestEveryScenarioGetsItsShare(t *testing.T) {
 			t.Errorf("%s came in %d of %d draws", name, hits, draws)
 		}
 	}
-	if unpatterned := slices.IndexFunc(scenarios, func(s weighted[scenario]) bool { return s.value.pattern != "" }); cases != unpatterned {
+	if unpatterned := slices.IndexFunc(scenarios, func(s scenario) bool { return s.pattern != "" }); cases != unpatterned {
 		t.Errorf("%d scenarios have no case here", unpatterned-cases)
 	}
 }
@@ -123,9 +123,9 @@ func TestMostDrawsDisturbTheMessages(t *testing.T) {
 }
 
 // atRandom leaves out the scenarios that have a pattern.
-func atRandom(s scenario, weight int) int {
+func atRandom(s scenario) int {
 	if s.pattern != "" {
 		return 0
 	}
-	return weight
+	return s.weights.messages
 }

@@ -57,6 +57,11 @@ func (s *shrinking) matches(c verdict.Check) bool {
 func (s *shrinking) complete(faults nemesis.Schedule) nemesis.Schedule {
 	whole := s.base.Schedule(faults.Faults)
 	whole.TimeLimit, whole.Rounds, whole.Period = faults.TimeLimit, faults.Rounds, faults.Period
+	// A server's next round then comes as soon as it can, and not at all if it would only repair a cluster that is stuck.
+	if faults.Rounds > 1 && s.base.Plan.OwnFiles {
+		whole.Faults = slices.Clone(whole.Faults)
+		whole.Faults[0].OnceSettled = true
+	}
 	if s.endsInFault && len(faults.Faults) > 0 {
 		whole.TimeLimit = nemesis.Duration(nemesis.End(faults.Unrolled()))
 	}
@@ -140,7 +145,26 @@ func (s *shrinking) judge(schedule nemesis.Schedule, o run.Outcome, err error) (
 	// The report leads with the anomaly that was shrunk for.
 	o.Checks = slices.Concat(o.Checks[i:i+1], o.Checks[:i], o.Checks[i+1:])
 	s.failing, s.latestFailing = append(s.failing, failingRun{schedule.Faults, o}), o
-	return new(failureOf(o, o.Checks[0])), true
+	return new(failureOf(o, o.Checks[0]).asPlanned(schedule.Unrolled(), o.Pinned)), true
+}
+
+// asPlanned moves the failure's times to where they would have been, had each fault come at its planned time.
+func (f failure) asPlanned(planned, pinned []nemesis.Fault) failure {
+	move := func(at time.Duration) time.Duration {
+		var by nemesis.Duration
+		for i, met := range pinned[:min(len(pinned), len(planned))] {
+			if met.OnceSettled || time.Duration(met.Start) > at {
+				break
+			}
+			by = planned[i].Start - met.Start
+		}
+		return at + time.Duration(by)
+	}
+	moved := failure{Faults: f.Faults, At: move(f.At)}
+	for _, moment := range f.Moments {
+		moved.Moments = append(moved.Moments, move(moment))
+	}
+	return moved
 }
 
 // keep makes the latest failing run of some faults the one to show, and removes the others.
