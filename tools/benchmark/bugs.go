@@ -104,12 +104,13 @@ func measureBugs(bugs []string) {
 			}
 		}
 		fmt.Printf("| `%s` | %d of %d | %s | %s |\n", bugs[i], caught, len(hunts), secs(typical), strings.Join(scenarios, "; "))
-		if 2*caught > len(hunts) {
+		// A run that is under way when the budget ends may still catch the bug.
+		if inTime := slices.DeleteFunc(slices.Clone(hunts), func(h hunt) bool { return !h.caught || h.took > *budget }); 2*len(inTime) > len(hunts) {
 			found++
 		}
 	}
 	_, typical, _ := tally(slices.Concat(results...))
-	fmt.Printf("\n%d of %d bugs were caught in most of their campaigns. The median over all campaigns is %s.\n", found, len(bugs), secs(typical))
+	fmt.Printf("\n%d of %d bugs were caught within %s in most of their campaigns. The median over all campaigns is %s.\n", found, len(bugs), secs(*budget), secs(typical))
 }
 
 // measureBaseline compares the search with Jepsen's default pace. Its bugs are
