@@ -89,3 +89,12 @@ func TestAStuckClusterIsLeftAsItIs(t *testing.T) {
 		}
 	}
 }
+
+// The check of max-outage excuses a quarter of the declared scale before such a fault, whatever failover time a campaign has measured.
+func TestWritesStopNoEarlierThanAnOutageIsExcused(t *testing.T) {
+	const scale = 40 * time.Millisecond
+	in := NewInjector(Stage{Model: Model{Scale: scale}, Failover: 5 * scale})
+	if got := in.notice(Fault{OthersReadOnly: true}); got != scale/4 {
+		t.Errorf("the clients stop writing %s before the fault, want %s", got, scale/4)
+	}
+}
