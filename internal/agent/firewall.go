@@ -87,7 +87,10 @@ func (f *firewall) install(rule *packetRule) error {
 		// A node's sockets are reset by its own kernel, since a reset from the peer would
 		// be cut off like any packet. It comes through the loopback device, in the peer's name.
 		ofPrograms := slices.Concat(is(unix.IPPROTO_TCP), comparePort(sourcePortOffset, expr.CmpOpNeq), comparePort(destinationPortOffset, expr.CmpOpNeq))
-		put(f.conn.InsertRule, f.filter, from(peer), throughLoopback(), ofPrograms, verdict(expr.VerdictAccept))
+		// It must also stay out of the shaper's queue, in which it is lost under Docker, and the dial then hangs.
+		for _, chain := range []*nftables.Chain{f.mangle, f.filter} {
+			put(f.conn.InsertRule, chain, from(peer), throughLoopback(), ofPrograms, verdict(expr.VerdictAccept))
+		}
 		put(f.conn.AddRule, f.output, to(peer), ofPrograms, counter(), resetTCP())
 	}
 	for peer := range rule.from {

@@ -89,6 +89,8 @@ func rejectResets(s *stage) {
 	s.awaitLog("n2", "the server's end was reset", 1)
 	s.addPacketRule("n1", 1, control.PacketRule{Action: control.Reject, To: []string{"n2"}})
 	s.awaitLog("n1", "the caller's end was reset", 1)
+	// A delay of the same link must not lose the refusals.
+	s.addPacketRule("n1", 2, control.PacketRule{Action: control.Delay, From: []string{"n2"}, Delay: time.Millisecond})
 	for from, to := range map[string]string{"n1": "n2", "n2": "n1"} {
 		if errors := string(s.exec(from, "connect", to).Errors); !strings.Contains(errors, "refused") {
 			s.Fatalf("a dial from %s through a rejecting rule said %q", from, errors)
