@@ -202,6 +202,8 @@ type Fault struct {
 	Count uint64 `json:"count,omitempty"`
 	// Down says that its Nodes were dead for at least part of the time.
 	Down bool `json:"down,omitempty"`
+	// ReadsOnly says that clients sent its Nodes no writes meanwhile.
+	ReadsOnly bool `json:"reads-only,omitempty"`
 	// OthersReadOnly says that clients sent writes to nobody but its Nodes meanwhile.
 	OthersReadOnly bool `json:"others-read-only,omitempty"`
 	// Outside says that the target does not claim to survive it.

@@ -3,6 +3,8 @@ package nemesis
 import (
 	"slices"
 	"time"
+
+	"github.com/nemesis/nemesis/internal/event"
 )
 
 // changeRounds are those of the pattern Changes. After every other change or so all nodes crash, which shows whether they have saved it.
@@ -18,6 +20,9 @@ func (g *generator) changeRounds(p palette) round {
 		case left > 2*change && g.chance(0.5):
 			changed = true
 			return g.changeLeaderToo(p, at)
+		case left > 2*change && len(p.cuts) > 0 && len(p.crashes) > 0 && g.chance(0.5):
+			changed = true
+			return g.slowJoin(p, at)
 		case left < change && at > change:
 			return g.Length // what the last change has left behind is for the calm phase to find
 		}
@@ -50,4 +55,17 @@ func (g *generator) changeLeaderToo(p palette, at time.Duration) time.Duration {
 	g.add(at, removal)
 	g.add(at+start, f)
 	return at + start + time.Duration(f.Duration) + g.back()
+}
+
+// slowJoin cuts a node off once it is removed, so that it is a member again long before it can catch up. The leader restarts meanwhile.
+func (g *generator) slowJoin(p palette, at time.Duration) time.Duration {
+	removal, restart := g.removal(p), g.outageOf(choose(g, p.crashes...), Leader, g.scales(0.01, 0.05))
+	cut := g.shaped(g.losingCut(p), Same, 4*g.Model.Scale, isolate)
+	removal.Aim, cut.At = Follower, Trigger{Event: string(event.InForce), Within: ms(3 * g.Model.Scale)}
+	restart.At = Trigger{Event: string(event.InForce), Within: cut.At.Within, After: removal.Duration + ms(g.scales(0.4, 0.8))}
+	cut.Duration = restart.At.After + ms(g.back()+g.scales(1, 1.5))
+	g.add(at, removal)
+	g.add(at, cut)
+	g.add(at, restart)
+	return at + time.Duration(cut.Duration) + g.Model.Scale
 }

@@ -19,6 +19,9 @@ type Trigger struct {
 	// In narrows it to the "leader", to any "follower", to the "same" node that the fault before hit, or
 	// to one node by its name. The roles are those at the fault's Start.
 	In string `json:"in,omitempty"`
+	// Follows lets no event count until the fault before has taken effect, and the roles are then those at that moment. If that fault is left
+	// out, so is this one. Delays and wrong clocks are not "the fault before". The event "fault: in force" is that moment itself.
+	Follows bool `json:"follows,omitempty"`
 	// Skip lets that many matching events of a node pass first.
 	Skip int `json:"skip,omitempty"`
 	// Within is how long the fault waits. If no event comes, it is left out.
@@ -31,6 +34,9 @@ type Trigger struct {
 
 func (t Trigger) class() event.Class { return event.Class(t.Event) }
 
+// follows reports whether the trigger waits for the fault before.
+func (t Trigger) follows() bool { return t.Follows || t.class() == event.InForce }
+
 func (t Trigger) validate(nodes []string) error {
 	source, _ := t.class().Split()
 	places := append([]string{string(Leader), string(Follower), string(Same)}, nodes...)
@@ -39,6 +45,8 @@ func (t Trigger) validate(nodes []string) error {
 		return nil
 	case !slices.Contains(event.Sources, source):
 		return fmt.Errorf(`an "event" is a source and a text, such as "log: became leader": %w`, unknown("source", source, event.Sources))
+	case source == event.Fault && (t.class() != event.InForce || t.Skip != 0 || t.In != ""):
+		return fmt.Errorf(`the only event of a fault is %q, which takes no "skip" and no "in"`, event.InForce)
 	case t.Within <= 0 || t.Skip < 0 || t.After < 0:
 		return errors.New(`"at" needs a "within" above zero, and its "skip" and "after" cannot be negative`)
 	case t.Hold && !t.class().OnFile():
@@ -81,6 +89,12 @@ type watch struct {
 // await arms a fault's trigger, and returns the node in which it went off, or "". That node may be held until release.
 // The rules have the negative of the fault's id, since the fault may need its own.
 func (in *Injector) await(ctx, load context.Context, id int, f Fault) (source string, release func() error, err error) {
+	giveUp := in.now() + time.Duration(f.At.Within)
+	if f.At.follows() {
+		if source = in.awaitTurn(load, id, giveUp); source == "" || f.At.class() == event.InForce {
+			return source, func() error { return nil }, nil
+		}
+	}
 	leader := in.stage.Leader()
 	w := &watch{class: f.At.class(), skip: f.At.Skip, fired: make(chan string, len(in.names))}
 	in.mu.Lock()
@@ -94,6 +108,9 @@ func (in *Injector) await(ctx, load context.Context, id int, f Fault) (source st
 		defer in.mu.Unlock()
 		delete(in.watches, -id)
 	}()
+	if !w.class.InNode() {
+		return in.stage.Scheduler.Wait(load, giveUp-in.now(), w.fired), func() error { return nil }, nil
+	}
 	lift := func(nodes []string) error {
 		return in.each(nodes, func(n *heldNode) error {
 			_, err := n.RemoveRule(ctx, -id)
@@ -104,7 +121,7 @@ func (in *Injector) await(ctx, load context.Context, id int, f Fault) (source st
 	if err := in.each(w.nodes, func(n *heldNode) error { return n.AddEventRule(ctx, -id, rule) }); err != nil {
 		return "", nil, err
 	}
-	source = in.stage.Scheduler.Wait(load, time.Duration(f.At.Within), w.fired)
+	source = in.stage.Scheduler.Wait(load, giveUp-in.now(), w.fired)
 	if !rule.Hold && source != "" {
 		// Nothing is held, so the fault need not wait for the rules to go.
 		return source, func() error { return lift(w.nodes) }, nil

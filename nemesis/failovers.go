@@ -4,19 +4,21 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/internal/event"
 )
 
 // failoverRounds are those of the pattern Mixed.
 func (g *generator) failoverRounds(p palette) round {
 	return g.dealt(p,
-		share{g.depose, 7, nil},
+		share{g.depose, 5, nil},
 		share{g.wakeLeader, 4, needing(p.pauses, p.keeping)},
-		share{g.hunt, 3, nil},
+		share{g.hunt, 4, nil},
 		share{g.handOver, 3, needing(p.commands)},
 		share{g.rival, 2, needing(p.cuts)},
-		share{g.lateCandidate, 2, needing(p.cuts)},
+		share{g.lateCandidate, 3, needing(p.keeping)},
+		share{g.contest, 2, needing(p.crashes, p.slowLinks)},
+		share{g.flap, 2, needing(p.cuts, p.slowLinks)},
+		share{g.straggle, 2, needing(p.holds)},
 		share{g.tie, 1, needing(p.pauses)},
 		share{g.lag, 1, needing(p.slowLinks)},
 	)
@@ -79,124 +81,51 @@ func (g *generator) depose(p palette, at time.Duration) time.Duration {
 
 // wakeLeader pauses a leader that is cut off, and wakes it first. The answers to what it sent last arrive after it has taken new requests.
 func (g *generator) wakeLeader(p palette, at time.Duration) time.Duration {
-	length, start, unasked := g.scales(2.2, 3), g.scales(0.05, 0.25), g.chance(0.6)
-	if unasked || g.chance(0.4) {
+	length, start, unasked := g.scales(2.2, 3), g.scales(0.1, 0.25), g.chance(0.35)
+	if unasked {
 		at, length = g.slowFailover(p, at+g.Model.Scale/4, length, g.scales(0.01, 0.05))
+		start = g.scales(0.05, 0.25)
 	}
 	pause := g.shaped(choose(g, p.pauses...), Same, length)
-	// Only a hold releases one connection before another.
-	kind := choose(g, slices.Concat(p.keeping, slices.Repeat(only(p.keeping, func(k Kind) bool { return k == PacketHold }), 2))...)
-	cut := g.outageOf(kind, Leader, start+time.Duration(pause.Duration)+g.scales(0.1, 0.2))
-	cut.Shape, cut.Unasked, cut.ReadsOnly = choose(g, deaf, deaf, deaf, isolate), unasked, cut.ReadsOnly && !unasked
-	pause.AfterFailover = ms(g.scales(0.1, 0.3))
-	cut.AfterFailover = pause.AfterFailover + ms(g.scales(0.15, 0.3))
-	g.add(at, cut)
+	cut := g.outageOf(g.keepingCut(p), Leader, start+time.Duration(pause.Duration)+g.scales(0.1, 0.2))
+	cut.Unasked, cut.ReadsOnly = unasked, !unasked && g.chance(0.8)
+	pause.AfterFailover = ms(g.scales(0.03, 0.15))
+	cut.AfterFailover = pause.AfterFailover + ms(g.scales(0.1, 0.2))
+	g.deafen(p, at, cut, start)
 	g.add(at+start, pause)
 	return at + g.expected(cut) + g.rest()
 }
 
-// hunt takes out one leader after another, each at its election or in the round trips that follow, and lets the one before back in.
+// hunt takes out one leader after another, and lets the one before back in. A leader that is gone as it is elected has only changed
+// itself, one that is gone some round trips later has changed some others too, and one that has acknowledged a write is alone in knowing that.
 func (g *generator) hunt(p palette, at time.Duration) time.Duration {
-	kind, steps, won, delay := g.mostlyCut(p), choose(g, 2, 2, 4), g.elections()[0], g.scales(0.04, 0.09)
+	kind, steps, won, delay := g.mostlyCut(p), choose(g, 2, 2, 3, 4), g.elections()[0], g.scales(0.03, 0.07)
 	length := time.Duration(steps+1) * g.Model.Scale * 14 / 10
 	if len(p.slowLinks) > 0 {
 		g.slowLinks(p, at, All, delay, 2*length)
 		at += g.Model.Scale / 10
 	}
-	// A leader that is gone at once has only changed itself, and one that is gone later has changed some others too. They take turns.
-	atOnce := g.chance(0.2)
+	atOnce := false
 	for step := range steps + 1 {
-		f := g.shaped(kind, Leader, 4*g.Model.Scale, isolate, oneWay)
+		f := g.shaped(kind, Leader, 4*g.Model.Scale, isolate, isolate, oneWay)
 		if step == steps {
-			f.Duration, f.AfterFailover = ms(max(g.Model.Shortest, 3*g.Model.Scale)), ms(g.scales(0.05, 0.2))
+			f.Duration, f.AfterFailover = ms(max(g.Model.Shortest, 4*g.Model.Scale)), ms(g.scales(0.02, 0.1))
 		}
-		// All wait for one class of event, and so go off in their order.
 		if step > 0 {
 			f.Aim, f.Relieves = Same, true
-			f.At = Trigger{Event: won, Within: ms(time.Duration(2*step+1) * g.Model.Scale)}
-			if won == string(event.Elected) {
-				f.At.Skip = step - 1 // the harness, unlike an agent, shows an event to every fault that waits
-			}
-			if atOnce = !atOnce; !atOnce {
-				f.At.After = ms(delay + g.upTo(5*delay))
+			f.At = Trigger{Event: won, Follows: true, Within: ms(time.Duration(3*step+1) * g.Model.Scale)}
+			switch {
+			case atOnce:
+				atOnce, f.At.After = false, ms(2*delay+g.upTo(4*delay))
+			case step < steps && g.chance(0.55):
+				atOnce = true
+			default:
+				f.At.Event = string(event.FirstWrite)
 			}
 		}
-		g.add(at+time.Duration(step)*g.Model.Scale/20, f)
+		g.add(at, f)
 	}
 	return at + length + g.rest()
-}
-
-// elections returns the classes of event that an election has. The first is the winner's last, and the second the one before that.
-func (g *generator) elections() []string {
-	if len(g.Elections) == 0 {
-		return []string{string(event.Elected), string(event.NewTerm)}
-	}
-	return g.Elections
-}
-
-// lateCandidate starts an election, and keeps one of the nodes in it from hearing how it went until the next is over.
-func (g *generator) lateCandidate(p palette, at time.Duration) time.Duration {
-	scale, steps, delay := g.Model.Scale, g.elections(), g.scales(0.06, 0.12)
-	earlier := steps[min(1, len(steps)-1):]
-	leader := g.shaped(g.mostlyCut(p), Leader, 2*scale, isolate)
-	late := g.shaped(choose(g, slices.Concat(p.keeping, p.keeping, p.keeping, p.cuts)...), Same, g.scales(2, 2.4), deaf)
-	late.At, late.Relieves = Trigger{Event: choose(g, earlier[0], earlier[0], choose(g, earlier...)), Within: ms(2 * scale)}, true
-	g.add(at, g.quietly(leader))
-	if len(p.slowLinks) > 0 && g.chance(0.8) {
-		// What it has sent by then still arrives, and the answers do not.
-		g.slowLinks(p, at, All, delay, 2*scale)
-		late.Shape, late.At.After = isolate, ms(delay+g.upTo(delay/2))
-		// It is let back in as soon as another has won, and the winner's word comes last.
-		winner := g.draw(choose(g, p.slowLinks...))
-		winner.Aim, winner.Delay, winner.Duration, winner.Share, winner.Relieves = Same, ms(g.scales(0.1, 0.3)), ms(scale/2), 0, true
-		winner.At = Trigger{Event: steps[0], Within: ms(3 * scale), After: ms(g.scales(0.01, 0.3))}
-		g.add(at+scale/5, winner)
-	}
-	g.add(at+scale/10, late)
-	return at + 5*scale/2 + g.rest()
-}
-
-// quietly mostly has the clients write nothing around a fault. All logs are then equally long, and any node can win an election.
-func (g *generator) quietly(f Fault) Fault {
-	quiet := g.chance(0.75) && !f.Kind.is(history.Down)
-	f.ReadsOnly, f.OthersReadOnly = quiet, quiet
-	return f
-}
-
-// tie pauses every node until all their timers have run out, so that several stand for election at once.
-func (g *generator) tie(p palette, at time.Duration) time.Duration {
-	pause := g.shaped(choose(g, p.pauses...), All, g.scales(1.35, 1.5))
-	leader := g.shaped(choose(g, p.outages...), Leader, time.Duration(pause.Duration)+choose(g, -g.Model.Scale/2, g.scales(0.1, 0.6)), isolate)
-	g.add(at, g.quietly(leader))
-	g.add(at+g.Model.Scale/10, pause)
-	at += g.Model.Scale/10 + time.Duration(pause.Duration)
-	if len(p.slowLinks) > 0 {
-		g.slowLinks(p, at-g.Model.Scale/4, All, g.scales(0.04, 0.15), g.Model.Scale*3/2)
-	}
-	return at + g.Model.Scale
-}
-
-// lag makes the links so slow, and so unevenly, that answers come when their election or their leader is past.
-func (g *generator) lag(p palette, at time.Duration) time.Duration {
-	g.slowLinks(p, at, All, g.scales(0.05, 0.25), 4*g.Model.Scale)
-	for end := at + 3*g.Model.Scale; at < end; at += g.scales(0.8, 1.6) {
-		g.slowLinks(p, at, choose(g, One, Leader), g.scales(0.3, 1.5), g.scales(1, 2))
-	}
-	return at + g.Model.Scale
-}
-
-// rival has a follower lose a leader that the others still follow. It misses no write, so it could win.
-func (g *generator) rival(p palette, at time.Duration) time.Duration {
-	f := g.shaped(g.kind(p.cuts), Follower, g.scales(1.4, 2), bridge)
-	if f.OthersReadOnly = true; len(g.Nodes) < 3 || g.chance(0.15) {
-		f.Shape = isolate
-	}
-	g.add(at+g.Model.Scale/4, f)
-	// The old leader would soon hear of it through the others.
-	if len(p.slowLinks) > 0 && g.chance(0.7) {
-		g.slowLinks(p, at+g.Model.Scale/2, Leader, g.scales(0.05, 0.2), time.Duration(f.Duration))
-	}
-	return at + g.Model.Scale/4 + time.Duration(f.Duration) + g.rest()
 }
 
 // handOver runs the target's commands while the leader is slow to hear of what follows from them, or is cut off just then.
@@ -205,7 +134,11 @@ func (g *generator) handOver(p palette, at time.Duration) time.Duration {
 		command := g.draw(kind)
 		command.Duration = ms(max(g.Model.Shortest, g.Model.Scale/2))
 		slow := len(p.slowLinks) > 0
-		if slow && g.chance(0.25) {
+		if len(p.cuts) > 0 && g.chance(0.35) {
+			// The cut is too short for an election, and what the command has the leader send is lost or late.
+			command.Aim = Leader
+			g.add(at+g.Model.Scale/40, g.shaped(g.losingCut(p), Leader, g.scales(0.25, 0.35), isolate))
+		} else if slow && g.chance(0.25) {
 			g.slowLinks(p, at, Leader, g.scales(0.05, 0.2), g.Model.Scale*4/5)
 		} else {
 			// A follower's next line is most likely its part in the command.

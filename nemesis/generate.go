@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/nemesis/nemesis/history"
+	"github.com/nemesis/nemesis/internal/control"
 )
 
 // Recipe is everything that a seeded schedule depends on.
@@ -220,7 +221,10 @@ func (g *generator) takeTurns(kinds []Kind) {
 				}
 			} else {
 				f = g.draw(lying)
-				f.Duration = ms(length)
+				// The most telling lie of all comes first.
+				if f.Duration = ms(length); turn == 0 {
+					f.Lie = control.Equivocate
+				}
 			}
 			f.Aim, f.LeaderFirst, f.Nodes = "", false, []string{node}
 			g.add(at, f)
@@ -234,9 +238,12 @@ func (g *generator) takeTurns(kinds []Kind) {
 
 // add puts a fault in the schedule, cut short so that it ends in time.
 func (g *generator) add(at time.Duration, f Fault) {
-	f.Start = ms(at)
+	// One that follows another keeps its place however the schedule is sorted.
+	if f.Start = ms(at); f.At.follows() && len(g.faults) > 0 {
+		f.Start = max(f.Start, g.faults[len(g.faults)-1].Start+Duration(time.Millisecond))
+	}
 	left := Duration(g.Length-g.margin()).floor() - f.Start
-	if left <= 0 || f.Kind.Disrupts() && g.Model.Shortest > 0 && left-f.At.Within-f.At.After < Duration(min(g.Model.Shortest, g.Length/2)) {
+	if left <= 0 || f.Kind.Disrupts() && g.Model.Shortest > 0 && left < Duration(min(g.Model.Shortest, g.Length/2)) {
 		return
 	}
 	f.Duration = min(f.Duration, left)

@@ -177,8 +177,12 @@ func (j *injection) inForce(load context.Context, length time.Duration) {
 	if j.landed != nil {
 		j.landed()
 	}
-	// No other fault may make this one shorter than the target claims to survive.
-	if least := min(length, j.in.stage.Model.Shortest); j.in.sleep(load, least) && length > least {
+	// Neither another fault nor the end of the load may make an outage shorter than the target claims to survive.
+	least, lasting := min(length, j.in.stage.Model.Shortest), load
+	if j.fault.Kind.TakesOut() {
+		lasting = j.in.running
+	}
+	if j.in.sleep(lasting, least) && length > least {
 		j.last(load, length-least)
 	}
 	j.record.Healing = j.now()

@@ -58,6 +58,9 @@ type Injector struct {
 	changing sync.Mutex
 	queued   sync.Map
 	moved    chan time.Duration
+	chain    chain
+	// running ends when the run is given up.
+	running context.Context
 
 	mu      sync.Mutex
 	active  map[int]*injection
@@ -100,7 +103,7 @@ func (in *Injector) Run(ctx, load context.Context, faults []Fault) error {
 	defer stop()
 	defer context.AfterFunc(ctx, stop)()
 	in.mu.Lock()
-	in.met = slices.Clone(faults)
+	in.met, in.chain, in.running = slices.Clone(faults), chainOf(faults), ctx
 	in.mu.Unlock()
 	var once sync.Once
 	var failure error
@@ -118,6 +121,7 @@ func (in *Injector) Run(ctx, load context.Context, faults []Fault) error {
 
 // inject sees one fault through, unless the load ends before its start.
 func (in *Injector) inject(ctx, load context.Context, id int, f Fault, start time.Duration) error {
+	defer in.chain.pass(id, leftOut)
 	if f.At.Event != "" {
 		if !in.sleep(load, start-in.now()) {
 			return nil
@@ -159,7 +163,7 @@ func (in *Injector) aim(id int, f Fault, source string) *injection {
 	if len(j.victims) > 0 && !f.Kind.triggered() && !f.Kind.onlyTiming() {
 		in.victim = j.victims[0]
 	}
-	j.record = history.Fault{ID: id, Kind: string(f.Kind), Trait: f.Kind.About().Trait, Event: f.At.Event, Nodes: j.victims, OthersReadOnly: f.OthersReadOnly, Outside: !in.stage.Model.Claims(f.Kind)}
+	j.record = history.Fault{ID: id, Kind: string(f.Kind), Trait: f.Kind.About().Trait, Event: f.At.Event, Nodes: j.victims, ReadsOnly: f.ReadsOnly || f.Unasked, OthersReadOnly: f.OthersReadOnly, Outside: !in.stage.Model.Claims(f.Kind)}
 	if f.Kind.is(history.Cut) && !f.Kind.triggered() {
 		j.record.Links, j.record.Nodes = f.Shape.links(j.victims, j.divided())
 	}
@@ -191,6 +195,9 @@ func (in *Injector) land(j *injection) {
 	}
 	if j.out || j.fault.Kind.is(history.Removed) {
 		in.hit = append(without(in.hit, j.victims), j.victims...)
+	}
+	if j.record.Confirmed || !j.fault.Kind.triggered() {
+		in.chain.pass(j.record.ID, slices.Concat(j.victims, j.order)[0])
 	}
 	for _, other := range in.active {
 		if j.fault.Relieves && other != j && other.out {
@@ -244,6 +251,7 @@ func (in *Injector) Trouble(node string) workload.Trouble {
 	for id, j := range in.active {
 		if slices.Contains(j.troubled, node) {
 			trouble.Fault = max(trouble.Fault, id)
+			trouble.Leads = trouble.Leads || j.leader == node && j.fault.Kind.Disrupts()
 			trouble.Unasked = trouble.Unasked || j.fault.Unasked
 			trouble.ReadsOnly = trouble.ReadsOnly || j.fault.ReadsOnly || j.fault.Unasked
 		} else {

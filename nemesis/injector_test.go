@@ -209,3 +209,13 @@ func TestATriggerCanWaitInTheLastVictimAlone(t *testing.T) {
 		wait()
 	})
 }
+
+func TestTheEndOfTheLoadLeavesAnOutageItsShortestTime(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const s = Duration(time.Second)
+		in, _, wait := injectOn(t, Model{Shortest: 3 * time.Second}, []Fault{{Kind: Kill, Start: s, Duration: 9 * s, Nodes: []string{"n0"}}}, 2*time.Second)
+		if wait(); in.now() != 4*time.Second {
+			t.Errorf("it was over at %s", in.now())
+		}
+	})
+}

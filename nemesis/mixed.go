@@ -12,12 +12,15 @@ import (
 // palette is a recipe's kinds, by what they do.
 type palette struct {
 	outages, cuts, crashes, pauses []Kind
-	// keeping are the cuts after which the traffic still arrives, as long as neither end has given up.
-	keeping []Kind
+	// keeping are the cuts after which the traffic still arrives, as long as neither end has given up, and losing are the others.
+	// holds are those of the first sort that release one connection before another.
+	keeping, losing, holds []Kind
+	// lossy are the crashes that take unsynced data.
+	lossy []Kind
 	// stirs do something to a node and leave it in place. They include the commands, removals, disk errors and damage.
 	stirs, commands, removals, diskErrors, damages []Kind
-	// slowLinks and slowDisks only delay, and skews make clocks wrong.
-	slowLinks, slowDisks, skews []Kind
+	// slowLinks and slowDisks only delay, skews make clocks wrong, and noise loses, repeats or reorders some of the traffic.
+	slowLinks, slowDisks, skews, noise []Kind
 }
 
 func paletteOf(kinds []Kind) palette {
@@ -27,8 +30,12 @@ func paletteOf(kinds []Kind) palette {
 	return palette{
 		outages: only(kinds, Kind.Disrupts), cuts: having(history.Cut), crashes: having(history.Down), pauses: having(history.Paused),
 		keeping:  only(having(history.Cut), func(k Kind) bool { return k.About().action != control.Reject }),
+		losing:   only(having(history.Cut), func(k Kind) bool { return k.About().action == control.Reject }),
+		holds:    only(having(history.Cut), func(k Kind) bool { return k.About().action == control.Hold }),
+		lossy:    only(having(history.Down), func(k Kind) bool { return k.About().TracesDisk }),
 		stirs:    only(kinds, func(k Kind) bool { return !k.Disrupts() && !k.onlyTiming() }),
 		commands: having(history.Commanded), removals: having(history.Removed), diskErrors: having(history.Failing), damages: having(history.Damaged), slowDisks: having(history.Slowed), skews: having(history.Skewed),
+		noise:     only(having(history.Disturbed), func(k Kind) bool { return !k.About().Delays }),
 		slowLinks: only(having(history.Disturbed), func(k Kind) bool { return k.About().Delays }),
 	}
 }
@@ -78,7 +85,7 @@ func (g *generator) dealt(p palette, shares ...share) round {
 	}
 }
 
-// rest is the time from a repair to the next round. Without one, that round finds a node that is still behind.
+// rest is about how long the cluster takes to settle after a repair. It only decides how many rounds fit in a run.
 func (g *generator) rest() time.Duration {
 	return choose(g, g.scales(0.01, 0.1), g.scales(0.15, 0.5))
 }

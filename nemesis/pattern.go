@@ -38,8 +38,34 @@ const (
 	Rot Pattern = "rot"
 )
 
-// settles reports whether each of the pattern's rounds begins once the cluster has settled from the one before. Such rounds place their own delays.
-func (p Pattern) settles() bool { return p == Mixed || p == Recoveries || p == Changes }
+// plan is how a pattern is drawn.
+type plan struct {
+	rounds func(*generator, palette) round
+	// needs returns the kinds of which it must have one, if those are not the outages.
+	needs func(palette) []Kind
+	// first returns when its first round begins, if that is not after the usual warm-up.
+	first func(*generator) time.Duration
+	// settles says that each round begins once the cluster has settled from the one before. Such rounds place their own delays.
+	settles bool
+}
+
+func (p Pattern) plan() plan {
+	soon := func(g *generator) time.Duration { return g.warmUp() / 2 }
+	return map[Pattern]plan{
+		Storm:      {rounds: (*generator).stormRounds},
+		Overlap:    {rounds: (*generator).overlapRounds},
+		Relay:      {rounds: (*generator).relayRounds},
+		CatchUp:    {rounds: (*generator).catchUpRounds},
+		AtEvents:   {rounds: (*generator).eventRounds},
+		Fresh:      {rounds: (*generator).freshRounds, first: func(g *generator) time.Duration { return g.scales(0.01, 0.5) }},
+		Rot:        {rounds: (*generator).rotRounds, first: func(g *generator) time.Duration { return g.Length / 2 }, needs: func(p palette) []Kind { return p.damages }},
+		Mixed:      {rounds: (*generator).failoverRounds, first: soon, settles: true},
+		Recoveries: {rounds: (*generator).recoveryRounds, first: soon, settles: true, needs: func(p palette) []Kind { return p.crashes }},
+		Changes:    {rounds: (*generator).changeRounds, first: soon, settles: true, needs: func(p palette) []Kind { return p.removals }},
+	}[p]
+}
+
+func (p Pattern) settles() bool { return p.plan().settles }
 
 // Cue is a class of event to aim faults at.
 type Cue struct {
@@ -52,29 +78,19 @@ type Cue struct {
 
 // patterned draws a schedule with the recipe's Pattern, which is repeated in rounds to the end.
 func (g *generator) patterned() []Fault {
-	p := paletteOf(g.Kinds)
-	if needs, own := map[Pattern][]Kind{Recoveries: p.crashes, Changes: p.removals, Rot: p.damages}[g.Pattern]; own && len(needs) == 0 || len(p.outages) == 0 && g.Pattern != Rot {
+	p, plan := paletteOf(g.Kinds), g.Pattern.plan()
+	if plan.needs != nil && len(plan.needs(p)) == 0 || len(p.outages) == 0 && g.Pattern != Rot {
 		return nil
 	}
 	// Disturbed traffic and slow disks are a background to the other faults, unless the rounds place them.
 	for _, k := range g.Kinds {
-		if k.is(history.Disturbed, history.Slowed) && (!g.Pattern.settles() || !k.About().Delays) {
+		if k.is(history.Disturbed, history.Slowed) && !plan.settles {
 			g.background(k)
 		}
 	}
-	stirs := p.stirs
-	round := map[Pattern]func(palette) round{
-		Storm: g.stormRounds, Overlap: g.overlapRounds, Relay: g.relayRounds, CatchUp: g.catchUpRounds, Fresh: g.freshRounds, AtEvents: g.eventRounds,
-		Mixed: g.failoverRounds, Recoveries: g.recoveryRounds, Changes: g.changeRounds, Rot: g.rotRounds,
-	}[g.Pattern](p)
-	at := g.warmUp()
-	switch g.Pattern {
-	case Fresh:
-		at = g.scales(0.01, 0.5)
-	case Mixed, Recoveries, Changes:
-		at /= 2
-	case Rot:
-		at = g.Length / 2
+	stirs, round, at := p.stirs, plan.rounds(g, p), g.warmUp()
+	if plan.first != nil {
+		at = plan.first(g)
 	}
 	for at < g.Length {
 		if g.Pattern == Storm && len(stirs) > 0 && g.chance(0.5) {
@@ -85,10 +101,17 @@ func (g *generator) patterned() []Fault {
 		}
 		before := len(g.faults)
 		next := round(at)
+		for _, kind := range p.noise {
+			if drawn := g.faults[before:]; plan.settles && len(drawn) > 0 && g.chance(0.35) {
+				f := g.draw(kind)
+				f.Aim, f.Duration = All, ms(next-at)
+				g.add(at, f)
+			}
+		}
 		for _, kind := range p.skews {
 			g.skew(kind, at, next)
 		}
-		if drawn := g.faults[before:]; g.Pattern.settles() && before > 0 && len(drawn) > 0 {
+		if drawn := g.faults[before:]; plan.settles && before > 0 && len(drawn) > 0 {
 			slices.SortStableFunc(drawn, func(a, b Fault) int { return cmp.Compare(a.Start, b.Start) })
 			drawn[0].OnceSettled = true
 		}

@@ -81,6 +81,7 @@ func TestABadTriggerIsRefused(t *testing.T) {
 	const s = Duration(time.Second)
 	for _, at := range []Trigger{
 		{Event: "became leader", Within: s}, {Event: "log: x"}, {Within: s}, {Event: "log: x", Within: s, Hold: true}, {Event: "log: x", Within: s, In: "n9"},
+		{Event: "fault: ended", Within: s}, {Event: "fault: in force", Within: s, Skip: 1}, {Follows: true, Within: s},
 	} {
 		if err := (&Schedule{Faults: []Fault{{Kind: Kill, Aim: Same, Duration: s, At: at}}}).Validate(names(3), []Kind{Kill}, time.Minute); err == nil {
 			t.Errorf("%+v was taken", at)

@@ -2,6 +2,7 @@ package nemesis
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nemesis/nemesis/internal/control"
@@ -10,12 +11,48 @@ import (
 
 // recoveryRounds are those of the pattern Recoveries.
 func (g *generator) recoveryRounds(p palette) round {
-	return g.dealt(p,
+	rounds := g.dealt(p,
 		share{g.blackout, 3, nil},
 		share{g.comeBack, 3, nil},
 		share{g.interrupt, 2, needing(p.commands)},
+		share{g.tear, 2, needing(p.slowDisks, p.lossy)},
 		share{g.formerLeader, 1, nil},
 	)
+	return func(at time.Duration) time.Duration {
+		// Damage lasts, so it comes last.
+		if left := g.Length - at; len(p.damages) > 0 && len(g.Nodes) < 5 && left < 8*g.Model.Scale && at > left {
+			start := min(at, g.Length-4*g.Model.Scale)
+			for _, f := range g.faults {
+				start = max(start, time.Duration(f.Start)+time.Millisecond)
+			}
+			g.damageLastCopy(p, start)
+			return g.Length
+		}
+		return rounds(at)
+	}
+}
+
+// tear slows a node's syncs until each has many writes, and cuts its power just before one.
+func (g *generator) tear(p palette, at time.Duration) time.Duration {
+	node, delay := choose(g, g.Model.among(Fault{Aim: Follower}, g.Nodes)...), g.scales(0.25, 0.4)
+	slow, f := g.draw(choose(g, p.slowDisks...)), g.outageOf(choose(g, p.lossy...), Same, g.scales(0.01, 0.04))
+	slow.Aim, slow.Nodes, slow.FileIndex, slow.Calls, slow.Delay, slow.Duration = "", []string{node}, 0, []control.DiskCall{control.Syncs}, ms(delay), ms(2*delay)
+	f.At, f.Takes = Trigger{Event: string(event.Sync) + ":", In: node, Within: ms(2 * g.Model.Scale)}, control.TakesTorn
+	g.add(at, slow)
+	g.add(at+delay*3/4, f)
+	return at + 2*delay + g.back()
+}
+
+// damageLastCopy has a follower miss some writes, and then damages the files of another as the leader goes. Only the damaged node could tell of those writes.
+func (g *generator) damageLastCopy(p palette, at time.Duration) {
+	damage, away := g.draw(choose(g, p.damages...)), g.shaped(g.mostlyCut(p), Follower, 2*g.Model.Scale, isolate)
+	leader := g.shaped(g.mostlyCut(p), Leader, 3*g.Model.Scale+g.back(), isolate)
+	damage.Duration, away.Nodes = ms(max(g.Model.Shortest, g.Model.Scale/20)), append(without(away.Nodes, damage.Nodes), damage.Nodes...)
+	leader.Relieves, leader.AfterFailover = true, ms(g.scales(0.1, 0.3))
+	g.add(at, away)
+	at += g.scales(0.4, 0.6)
+	g.add(at, leader)
+	g.add(at, damage)
 }
 
 // blackout crashes most nodes at once, often while some of their disks lag.
@@ -76,7 +113,6 @@ func (g *generator) formerLeader(p palette, at time.Duration) time.Duration {
 // crashOnReturn crashes the latest victim some times after its repair, and returns how long that takes.
 // If its file calls can be seen, each crash lets so many of its syncs pass first.
 func (g *generator) crashOnReturn(p palette, repair time.Duration, syncs ...int) (took time.Duration) {
-	passed := 0
 	for i, skip := range syncs {
 		f := g.outageOf(g.lastingCrash(p), Same, g.scales(0.01, 0.04))
 		if !p.traced() {
@@ -87,10 +123,8 @@ func (g *generator) crashOnReturn(p palette, repair time.Duration, syncs ...int)
 		if took += g.back() + time.Duration(f.Duration); f.Takes != "" && g.chance(0.7) {
 			f.Takes = control.TakesTorn // what one node loses whole, the others still have
 		}
-		// They all count from now, and a sync at which one goes off is not counted by the next.
-		passed += skip
-		f.At = Trigger{Event: string(event.Sync) + ":", In: string(Same), Skip: passed, Within: ms(took + g.back() + g.Model.Scale)}
-		g.add(repair-time.Duration(len(syncs)-i)*g.Model.Scale/30, f)
+		f.At = Trigger{Event: string(event.Sync) + ":", In: string(Same), Follows: i > 0, Skip: skip, Within: ms(2*took + g.back() + 4*g.Model.Scale)}
+		g.add(repair-g.Model.Scale/30, f)
 	}
 	return took
 }
@@ -103,8 +137,8 @@ func (g *generator) interrupt(p palette, at time.Duration) time.Duration {
 		g.add(at+g.Model.Scale/20, command)
 		if p.traced() && g.chance(0.8) {
 			// The load seldom makes these calls, so they are the command's. If it makes none, the node is spared.
-			call := choose(g, event.Create, event.Rename, event.Rename)
-			f.At = Trigger{Event: string(call) + ":", In: string(Follower), Within: ms(g.Model.Scale)}
+			call := choose(g, event.Create.Of(""), event.Rename.Of(""), event.Rename.Of(""), event.Write.Of("tmp"), event.Write.Of("tmp"), event.Sync.Of("tmp"))
+			f.At = Trigger{Event: strings.TrimSpace(string(call)), In: string(Follower), Within: ms(g.Model.Scale)}
 			g.add(at, f)
 		} else {
 			g.add(at+g.Model.Scale/20+g.scales(0.02, 0.3), f)
@@ -116,6 +150,5 @@ func (g *generator) interrupt(p palette, at time.Duration) time.Duration {
 
 // lastingCrash picks a crash, and mostly one that takes unsynced data.
 func (g *generator) lastingCrash(p palette) Kind {
-	lossy := only(p.crashes, func(k Kind) bool { return k.About().TracesDisk })
-	return choose(g, slices.Concat(p.crashes, lossy, lossy)...)
+	return choose(g, slices.Concat(p.crashes, p.lossy, p.lossy)...)
 }

@@ -63,10 +63,12 @@ func (t *timetable) follow(load context.Context, stretches [][]int, due time.Dur
 	if len(stretches) == 1 {
 		t.moved <- time.Duration(shift)
 	}
-	// Delays and wrong clocks are there for the other faults of their stretch, if it has any.
-	onlyTiming := !slices.ContainsFunc(stretches[0], func(i int) bool { return !t.faults[i].Kind.onlyTiming() })
+	// Delays and wrong clocks are there for the other faults of their stretch, except a delay that both begins and ends after them all.
 	awaited := func(i int) bool {
-		return !t.faults[i].Kind.onlyTiming() || onlyTiming && !t.faults[i].Kind.is(history.Skewed)
+		f := t.faults[i]
+		return !f.Kind.onlyTiming() || !f.Kind.is(history.Skewed) && !slices.ContainsFunc(stretches[0], func(other int) bool {
+			return !t.faults[other].Kind.onlyTiming() && (t.faults[other].Start >= f.Start || t.faults[other].End() >= f.End())
+		})
 	}
 	t.mu.Lock()
 	for _, i := range stretches[0] {

@@ -98,3 +98,15 @@ func TestWritesStopNoEarlierThanAnOutageIsExcused(t *testing.T) {
 		t.Errorf("the clients stop writing %s before the fault, want %s", got, scale/4)
 	}
 }
+
+func TestADelayThatComesAfterItsRoundIsWaitedFor(t *testing.T) {
+	const s = Duration(time.Second)
+	pinned, _ := electing(t, 0, 0, 0,
+		Fault{Kind: Kill, Duration: s / 10, Aim: Leader},
+		Fault{Kind: PacketDelay, Start: s / 5, Duration: 3 * s, Aim: All, Delay: s / 10},
+		Fault{Kind: Pause, Start: s, Duration: s, Aim: One, OnceSettled: true},
+	)
+	if pinned[1].Duration != 3*s || pinned[2].Start < 3*s+s/5 {
+		t.Errorf("got %+v", pinned)
+	}
+}

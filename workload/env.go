@@ -35,6 +35,8 @@ type Env struct {
 	Trouble func(node string) Trouble
 	// WritesOnly, if set, reports whether the load is to make no reads for now. A read may repair or save what a fault would otherwise lose.
 	WritesOnly func() bool
+	// Wrote, if set, is told of each write that a node acknowledges.
+	Wrote func(node string)
 
 	processes, values atomic.Int64
 	outcomes          [3]atomic.Int64
@@ -53,6 +55,8 @@ type Env struct {
 type Trouble struct {
 	// Fault is the ID of a fault that cuts off, delays or pauses the node, or is just about to. 0 is none.
 	Fault int
+	// Leads says that the node led as that fault began.
+	Leads bool
 	// ReadsOnly says that the fault wants the node to get nothing but reads.
 	ReadsOnly bool
 	// Unasked says that it is to get no call, but for reads of what the others have written since the fault began.

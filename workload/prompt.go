@@ -14,7 +14,9 @@ import (
 // a new leader has just been elected, or an old one wakes. Spare clients go on calling at a steady beat while that lasts.
 const (
 	beatsPerScale = 8
-	sparesPerNode = 8
+	sparesPerNode = 12
+	// longestTail is the most writes that a node gets at once as it is cut off. A leader then has a long tail of entries that no other node has.
+	longestTail = 6
 )
 
 // lastWrite is the latest acknowledged write.
@@ -93,6 +95,7 @@ func (s *store) prompt(ctx context.Context, node string) {
 	defer clients.close()
 	var reads, writes lane
 	var asked *lastWrite
+	var fault int
 	alerts, askable := make(chan struct{}, 1), time.Now()
 	s.env.alerts.Store(node, alerts)
 	for {
@@ -114,6 +117,13 @@ func (s *store) prompt(ctx context.Context, node string) {
 		if last == nil || trouble.Down || !s.env.mayRead() || trouble.Unasked && last.at.Sub(askable) < s.env.failover()/2 {
 			continue
 		}
+		write := func() Request { return Request{F: s.mutation, Key: s.keys.spare(), Value: history.Int(s.env.Unique())} }
+		if trouble.Fault > fault && trouble.Leads && !trouble.ReadsOnly && writes.waiting.Load() < longestTail/2 {
+			for range rng.IntN(2) * longestTail {
+				clients.call(ctx, &writes, writeLead, write)
+			}
+		}
+		fault = max(fault, trouble.Fault)
 		var lead float64
 		switch {
 		case last != asked && (last.resumed || trouble.Fault != 0 && reads.due(beat)):
@@ -138,9 +148,7 @@ func (s *store) prompt(ctx context.Context, node string) {
 			lead, gap = checkLead, 0
 		}
 		if stopped && !trouble.ReadsOnly && writes.due(gap) {
-			clients.call(ctx, &writes, lead, func() Request {
-				return Request{F: s.mutation, Key: s.keys.spare(), Value: history.Int(s.env.Unique())}
-			})
+			clients.call(ctx, &writes, lead, write)
 		}
 	}
 }
@@ -190,6 +198,11 @@ func (s *spares) call(ctx context.Context, l *lane, lead float64, request func()
 		op := session.Do(ctx, r)
 		if s.note(r, op); r.F != history.Read && op.Outcome == history.Fail {
 			s.keys.giveBack(r.Key)
+		}
+		// Between many faults, the spares may leave the ordinary clients too few turns for a run to have its compare-and-set.
+		if r.F == history.Write && op.Outcome == history.OK && !s.swapped.Load() && !s.env.NoCAS && s.env.hurry(checkLead) {
+			swap := Request{F: history.CAS, Key: r.Key, Value: "[" + r.Value + "," + history.Int(s.env.Unique()) + "]"}
+			s.note(swap, session.Do(ctx, swap))
 		}
 		l.waiting.Add(-1)
 		s.busy.Add(-1)

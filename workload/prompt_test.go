@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"maps"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -159,5 +160,39 @@ func TestAnUnaskedNodeGetsOnlyReadsOfWhatWasWrittenWithoutIt(t *testing.T) {
 	}
 	if during == 0 || after == 0 {
 		t.Errorf("it got %d reads during the fault, and %d writes after it", during, after)
+	}
+}
+
+func TestALeaderThatIsCutOffOftenGetsALongTailOfWrites(t *testing.T) {
+	const cut = time.Second
+	long := 0
+	for seed := range uint64(20) {
+		f := &fakeStore{}
+		out := func(node string) bool { return node == "n0" && f.now() >= cut && f.now() < 2*cut }
+		f.trouble = func(node string) Trouble { return Trouble{Fault: map[bool]int{true: 1}[out(node)], Leads: out(node)} }
+		writes := map[time.Duration]int{}
+		for _, op := range f.run(t, Register, func(e *Env) { e.Seed = seed }).Ops {
+			if op.Node == "n0" && op.Writes() && op.Call >= cut && op.Call < cut+cut/10 {
+				writes[op.Call.Truncate(time.Millisecond)]++
+			}
+		}
+		if slices.Max(append(slices.Collect(maps.Values(writes)), 0)) >= longestTail {
+			long++
+		}
+	}
+	if long < 5 || long > 15 {
+		t.Errorf("it got one in %d of 20 runs", long)
+	}
+}
+
+func TestSpareClientsSeeToItThatARunHasACompareAndSet(t *testing.T) {
+	f := &fakeStore{}
+	// The first keys are the ordinary clients', and no read or compare-and-set of those succeeds.
+	f.intercept = func(_ string, r Request) (Reply, error, bool) {
+		hot := len(r.Key) == 1 && r.Key < "4" && f.now() > time.Second/10 && f.now() < fakeLoad
+		return Reply{}, NotApplied(io.EOF), hot || r.F == history.CAS && f.now() <= time.Second/10
+	}
+	if !slices.ContainsFunc(f.run(t, Register, nil).Ops, func(op history.Op) bool { return op.F == history.CAS && op.Outcome == history.OK && !op.Mismatch }) {
+		t.Error("none succeeded")
 	}
 }

@@ -103,6 +103,9 @@ func (s *Session) record(r Request, call func(*history.Op) (Reply, error)) histo
 	if op.Outcome == history.OK && op.Writes() && !op.Mismatch {
 		s.env.written.Store(true)
 		s.env.lastWritten.Store(op.Node, max(op.Call, s.env.LastWritten(op.Node)))
+		if s.env.Wrote != nil {
+			s.env.Wrote(op.Node)
+		}
 	}
 	s.env.backlog.note(op)
 	return op

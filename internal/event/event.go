@@ -19,7 +19,7 @@ type Class string
 // Source is where events come from.
 type Source string
 
-// The sources. All but the last three are calls on files of the data folder.
+// The sources. All but the last four are calls on files of the data folder.
 const (
 	Write   Source = "write"
 	Sync    Source = "sync"
@@ -29,10 +29,11 @@ const (
 	Log     Source = "log"
 	Traffic Source = "traffic"
 	Leader  Source = "leader"
+	Fault   Source = "fault"
 )
 
 // Sources lists them all.
-var Sources = []Source{Write, Sync, Rename, Create, Remove, Log, Traffic, Leader}
+var Sources = []Source{Write, Sync, Rename, Create, Remove, Log, Traffic, Leader, Fault}
 
 // The classes that every system has.
 const (
@@ -40,6 +41,8 @@ const (
 	Burst      Class = "traffic: burst"      // a peer sends it 16 KiB or more at once
 	Elected    Class = "leader: elected"     // it is found to be the new leader
 	NewTerm    Class = "leader: new term"    // it is found to be in a new term
+	FirstWrite Class = "leader: first write" // it acknowledges its first write since it was found to lead
+	InForce    Class = "fault: in force"     // the fault before the one that waits has taken effect on it
 )
 
 // Gap is the time within which the events of one class in one node count as one sighting.
@@ -70,6 +73,12 @@ func (c Class) OnFile() bool {
 	return slices.Contains([]Source{Write, Sync, Rename, Create, Remove}, source)
 }
 
+// InNode reports whether the node's agent sees its events. The harness sees the others.
+func (c Class) InNode() bool {
+	source, _ := c.Split()
+	return source != Leader && source != Fault
+}
+
 // Takes reports whether a trigger on this class goes off at an event of another: one from the same source, with this text in its own.
 func (c Class) Takes(other Class) bool {
 	source, text := c.Split()
@@ -82,6 +91,7 @@ func (c Class) Clause(node string) string {
 	source, text := c.Split()
 	if whole, ok := map[Class]string{
 		Connection: "a peer connected to %s", Burst: "%s received a burst of traffic", Elected: "%s became the leader", NewTerm: "%s entered a new term",
+		FirstWrite: "%s acknowledged its first write as the leader", InForce: "the fault before hit %s",
 	}[c]; ok {
 		return fmt.Sprintf(whole, node)
 	} else if source == Rename && text == "" {

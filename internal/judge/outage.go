@@ -30,10 +30,12 @@ func outages(h *history.History, o store.Choices) (gaps []store.Span) {
 	for _, s := range h.Stalls {
 		breaks = append(breaks, store.Span{Start: s.Start, End: s.End})
 	}
-	// The healthy nodes were sent no writes then, from a little before the fault.
+	// Clients stop writing a little before such faults, and the one node that takes writes may be among those that get none.
 	for _, f := range h.Faults {
 		if f.OthersReadOnly {
 			breaks = append(breaks, store.Span{Start: f.Start - o.Scale/4, End: f.End})
+		} else if f.ReadsOnly {
+			breaks = append(breaks, store.Span{Start: f.Start - o.Scale/4, End: f.Start})
 		}
 	}
 	breaks = append(append(breaks, withoutQuorum(h, quorums(o))...), store.Span{Start: end, End: end})

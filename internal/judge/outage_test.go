@@ -67,3 +67,16 @@ func TestAnOutageIsBlamedOnlyWhileAMajorityIsHealthyAndAsked(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWritesThatClientsHoldBackBeforeAFaultAreNoOutage(t *testing.T) {
+	write := func(at time.Duration) history.Op {
+		return history.Op{F: history.Write, Outcome: history.OK, Call: at, Return: at}
+	}
+	h := &history.History{
+		Ops: []history.Op{write(s), write(3 * s)}, End: 3 * s,
+		Faults: []history.Fault{{Start: 2 * s, End: 3 * s, Nodes: []string{"n0"}, ReadsOnly: true}},
+	}
+	if gaps := outages(h, store.Choices{Params: workload.Params{Nodes: []string{"n0", "n1", "n2"}, Scale: 4 * s}}); len(gaps) != 1 || gaps[0] != (store.Span{Start: 2 * s, End: 3 * s}) {
+		t.Errorf("got %v", gaps)
+	}
+}

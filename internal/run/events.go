@@ -1,6 +1,7 @@
 package run
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -54,16 +55,27 @@ func (u *run) learnLeader(node string, view history.Leadership) {
 	earlier := u.sightings.terms[node]
 	u.sightings.terms[node] = view
 	u.sightings.mu.Unlock()
-	saw := func(node string, class event.Class) {
-		u.sight(node, class, u.recorder.Now())
-		u.injector.Saw(node, class)
-	}
 	if view.Term > earlier.Term {
-		saw(node, event.NewTerm)
+		u.saw(node, event.NewTerm)
 	}
 	if now := u.leaders.Current(); now != before || now == node && view.Leader == node && view.Term > earlier.Term {
-		saw(now, event.Elected)
+		u.untried.Store(&now)
+		u.saw(now, event.Elected)
 	}
+}
+
+// wrote takes a write that a node has acknowledged. A leader that clients do not call answers through any node.
+func (u *run) wrote(node string) {
+	leader := u.untried.Load()
+	if leader != nil && *leader != "" && (*leader == node || !slices.Contains(u.env.Nodes, *leader)) && u.untried.CompareAndSwap(leader, nil) {
+		u.saw(*leader, event.FirstWrite)
+	}
+}
+
+// saw takes an event that no agent can see.
+func (u *run) saw(node string, class event.Class) {
+	u.sight(node, class, u.recorder.Now())
+	u.injector.Saw(node, class)
 }
 
 func (s *sightings) take() []event.Sighting {

@@ -132,6 +132,10 @@ func (r *Resolved) pickFaults(o Options) error {
 			return err
 		}
 		r.Planned, r.Faults = o.Schedule.Unrolled(), append(KindsOf(o.Schedule.Faults), o.unfitted...)
+		// Rounds that go by the cluster would otherwise go on whatever the time limit.
+		if slices.ContainsFunc(r.Planned, func(f nemesis.Fault) bool { return f.OnceSettled }) {
+			r.Planned = slices.DeleteFunc(r.Planned, func(f nemesis.Fault) bool { return time.Duration(f.Start) >= length })
+		}
 		r.WritesFirst, r.ClockSpeed, r.drawnFor = o.Schedule.WritesFirst, o.Schedule.ClockSpeed, o.Schedule.Failover
 		if o.drawn {
 			r.noteDrawn(o, r.Faults)

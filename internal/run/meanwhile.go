@@ -17,7 +17,7 @@ const violated = interruption("a violation had shown")
 // That only saves time: the verdict comes from the whole file. A user's own check may expect a whole history, and is left out.
 func (u *run) checkMeanwhile(ctx context.Context) {
 	// As the history grows, the checks come further apart, so that they take a tenth of one processor at most.
-	const shortest, restPerWork = 250 * time.Millisecond, 9
+	const shortest, restPerWork = 100 * time.Millisecond, 9
 	for rest := shortest; u.chosen.FailFast && !u.OwnWorkload && workload.Sleep(ctx, rest); {
 		if *u.step.Load() == Starting {
 			continue

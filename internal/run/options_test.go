@@ -4,8 +4,10 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/nemesis/nemesis/internal/store"
+	"github.com/nemesis/nemesis/nemesis"
 )
 
 func TestAReplayStillLacksTheFaultsThatDidNotFit(t *testing.T) {
@@ -28,5 +30,17 @@ func TestAReplayStillLacksTheFaultsThatDidNotFit(t *testing.T) {
 	must(err)
 	if again.Scheduled != 0 || len(again.Faults) == 0 {
 		t.Errorf("the replay has %d faults, and asks for %v", again.Scheduled, again.Faults)
+	}
+}
+
+func TestRoundsThatGoByTheClusterKeepToTheTimeLimit(t *testing.T) {
+	const s = nemesis.Duration(time.Second)
+	o, err := Words{"target": {"raft"}, "time-limit": {"5s"}}.Options()
+	if err != nil {
+		t.Fatal(err)
+	}
+	o.Schedule = &nemesis.Schedule{Rounds: 1000, Period: 2 * s, Faults: []nemesis.Fault{{Kind: nemesis.Partition, Aim: nemesis.Leader, Duration: s, OnceSettled: true}}}
+	if r, err := Resolve(o); err != nil || len(r.Planned) != 3 {
+		t.Errorf("want the three rounds that start in time, got another number or the error %v", err)
 	}
 }

@@ -45,7 +45,9 @@ type run struct {
 	mailbox  *mailbox.Mailbox
 	leaders  observed.Leaders
 	// led says that the leader named itself when it was last asked.
-	led       atomic.Bool
+	led atomic.Bool
+	// untried is the leader until it has acknowledged a write.
+	untried   atomic.Pointer[string]
 	sightings sightings
 	news      *news
 	stalls    stalls
@@ -115,7 +117,7 @@ func newRun(r *Resolved, nodes []control.Node, dir string) (*run, error) {
 	})
 	u.env = &workload.Env{
 		Params: r.ForClients(), Seed: r.Seed, Concurrency: r.Concurrency, Rate: r.Rate, Timeout: time.Duration(r.Timeout),
-		Failover: r.Failover(), Recorder: u.recorder, Clock: nodes[0].Clock, Trouble: u.injector.Trouble, WritesOnly: u.writesOnly,
+		Failover: r.Failover(), Recorder: u.recorder, Clock: nodes[0].Clock, Trouble: u.injector.Trouble, WritesOnly: u.writesOnly, Wrote: u.wrote,
 		Even:    r.Availability > 0, // the share of calls that succeed must not depend on when they were made
 		Stalled: func() time.Duration { return time.Duration(u.stalled.Load()) },
 		Open: func(ctx context.Context, node string) (workload.Client, error) {

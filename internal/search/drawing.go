@@ -32,7 +32,7 @@ const mostBytes = 3 << 20
 
 // drawLoad takes the rate and the clients of an earlier run, if it is given one.
 func (d *drawing) drawLoad(s scenario, earlier store.Draw) {
-	crowd, rate := pick(d.rng, crowds), d.defaults.Rate
+	crowd, rate := cmp.Or(s.crowd, pick(d.rng, crowds)), d.defaults.Rate
 	switch {
 	case d.own:
 		rate *= pick(d.rng, s.loads())
@@ -108,6 +108,19 @@ func (d *drawing) tracesDisk() bool {
 // opening is how much load the runs of a campaign's opening have in all.
 const opening = 110 * time.Second
 
+// firstScenarios are those that a campaign begins with, since they find most in one run.
+func (d *drawing) firstScenarios() []string {
+	switch {
+	case d.defaults.Plan.OwnFiles:
+		return []string{mixedCuts}
+	case d.defaults.Traitors > 0 && len(traitor.among(d.claimed())) > 0:
+		return []string{traitorsAlone}
+	case d.own:
+		return []string{broad, firstLook} // even the shortest campaign has crashes, cuts and pauses
+	}
+	return []string{firstLook}
+}
+
 // weigh gives a scenario its weight for this target, at this point of the campaign.
 func (d *drawing) weigh(s scenario) int {
 	servers, nodes := d.defaults.Plan.OwnFiles, len(d.defaults.Nodes)
@@ -116,8 +129,8 @@ func (d *drawing) weigh(s scenario) int {
 		return 0
 	case s.name == atFileCalls && (!d.tracesDisk() || len(d.usualFileCalls(d.system())) == 0):
 		return 0
-	case d.own && d.proposals == 0 && nodes > 1 && s.name == map[bool]string{true: mixedCuts, false: broad}[servers]:
-		return 1 << 20 // even the shortest campaign has crashes, cuts and pauses, and the search learns their events
+	case nodes > 1 && slices.Index(d.firstScenarios(), s.name) == d.proposals:
+		return 1 << 20
 	case nodes == 1 && d.o.Faults == nil:
 		return s.weights.single
 	case !servers:
@@ -144,7 +157,7 @@ func (d *drawing) drawFaults(s scenario, kinds []nemesis.Kind) (*run.Resolved, e
 	}
 	if len(kinds) > 0 {
 		// Many kinds at a quick pace leave the cluster no time to do anything wrong.
-		pace := pick(d.rng, paces) * max(1, float64(len(kinds))/4)
+		pace := cmp.Or(s.pace, pick(d.rng, paces)) * max(1, float64(len(kinds))/4)
 		o.FaultInterval = cmp.Or(o.FaultInterval, max(time.Duration(pace*float64(max(d.model.Scale, d.model.Shortest))), 10*time.Millisecond).Round(time.Millisecond))
 	}
 	if !d.free || !d.own && s.pattern == "" {
@@ -204,8 +217,13 @@ func (d *drawing) vary(parent keptRun) (*run.Resolved, error) {
 		if d.rng.IntN(2) == 0 {
 			round = varied(d.rng, round, d.model)
 		}
+		// Faults that follow each other keep their order.
+		var late time.Duration
 		for i := range round {
-			round[i].Start += ms(at + time.Duration(d.rng.Float64()*float64(d.model.Scale)/4))
+			if i == 0 || !slices.ContainsFunc(round, follows) {
+				late = time.Duration(d.rng.Float64() * float64(d.model.Scale) / 4)
+			}
+			round[i].Start += ms(at + late)
 		}
 		if class := parent.Classes; len(class) > 0 && d.rng.IntN(3) > 0 {
 			first := core[0].Start + ms(at)

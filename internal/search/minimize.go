@@ -21,6 +21,8 @@ type failure struct {
 	Moments []time.Duration
 	// Length is the time limit of its load.
 	Length time.Duration
+	// Rounds are those that had begun by then, the latest first, if the schedule had any.
+	Rounds [][]nemesis.Fault
 }
 
 // trials runs schedules, several at once and the first ones first. It calls done, one call at a time, with the
@@ -178,8 +180,8 @@ func (s *shrinker) adoptFirst(candidates []*candidate) (adopted bool) {
 	return adopted
 }
 
-// reproduce first replays the original, cut just after its violation. Beside that it tries the
-// few faults nearest to the violation, from which most failures come, and which are quick to try.
+// reproduce first replays the original, cut just after its violation. Beside that it tries the last
+// rounds and the few faults nearest to the violation, from which most failures come, and which are quick to try.
 func (s *shrinker) reproduce(original failure) {
 	cut := slices.DeleteFunc(slices.Clone(original.Faults), func(f nemesis.Fault) bool { return time.Duration(f.Start) > original.At })
 	for i, f := range cut {
@@ -188,7 +190,8 @@ func (s *shrinker) reproduce(original failure) {
 	near := failure{Faults: cut, At: original.At, Moments: original.Moments}
 	for round := 0; s.live() && s.best == nil; round++ {
 		s.patience, s.seen = min(round, 2), nil
-		guesses := append([][]nemesis.Fault{near.around(2), near.around(4), near.around(1), near.around(8)}, stretches(cut)...)
+		last, earlier := original.Rounds[:min(len(original.Rounds), 2)], original.Rounds[min(len(original.Rounds), 2):]
+		guesses := slices.Concat(last, [][]nemesis.Fault{near.around(2), near.around(4), near.around(1), near.around(8)}, stretches(cut), earlier[:min(len(earlier), 4)])
 		s.adoptFirst(append([]*candidate{{Faults: cut, once: max(1, min(original.Length, original.At+s.model.Settle()))}}, s.candidates(guesses...)...))
 	}
 }

@@ -45,7 +45,7 @@ func reached(o run.Outcome, settle time.Duration) (store.Events, []behaviour) {
 		}
 	}
 	for _, f := range o.History.Faults {
-		if class := event.Class(f.Event); class != "" {
+		if class := event.Class(f.Event); class != "" && class != event.InForce {
 			if events.Of(class).Awaited++; f.Confirmed {
 				events.Of(class).Hit[nemesis.Kind(f.Kind)]++
 				reach(class, f.Start, fmt.Sprintf("%s at %s", f.Kind, class))

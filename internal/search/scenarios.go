@@ -18,6 +18,9 @@ type scenario struct {
 	pattern nemesis.Pattern
 	// rates are the loads that it draws from, if not the usual ones.
 	rates []weighted[float64]
+	// pace and crowd, if set, take the place of drawn ones.
+	pace  float64
+	crowd int
 	// length is the part of the usual time limit that it plans for, if not all. Rounds that wait for the cluster take longer than planned.
 	length float64
 	// larger is the chance that it takes a cluster which can lose two nodes, whatever size was drawn.
@@ -52,8 +55,9 @@ var scenarios = []scenario{
 	{name: "cuts and pauses", weights: weights{0, 1, 0, 4}, kinds: disturbed(cut, pause)},
 	{name: "cuts, some at a message", weights: weights{0, 1, 0, 4}, kinds: disturbed(cut, cutAtMessage)},
 	{name: broad, weights: weights{0, 1, 0, 4}, kinds: disturbed(crash, cut, pause)},
+	{name: firstLook, weights: weights{0, 0, 0, 8}, kinds: firstKinds, pace: 0.7, crowd: 3},
 	// A traitor does most harm where every other message arrives.
-	{name: "traitors alone", weights: weights{10, 10, 0, 31}, kinds: oneOfEach(traitor)},
+	{name: traitorsAlone, weights: weights{10, 10, 0, 31}, kinds: oneOfEach(traitor)},
 	{name: "all of a small model", weights: weights{10, 30, 30, 90}, kinds: smallModel},
 	{name: "any mix", weights: weights{1, 2, 3, 11}, kinds: anyMix},
 	// The next election or restart may repair what a disk error or a command has broken.
@@ -76,10 +80,12 @@ var scenarios = []scenario{
 
 // The scenarios that a drawing treats apart.
 const (
-	alone       = "one kind alone"
-	atFileCalls = "crashes at file calls"
-	broad       = "crashes, cuts and pauses"
-	mixedCuts   = "mixed cuts"
+	alone         = "one kind alone"
+	atFileCalls   = "crashes at file calls"
+	broad         = "crashes, cuts and pauses"
+	firstLook     = "a little of everything"
+	traitorsAlone = "traitors alone"
+	mixedCuts     = "mixed cuts"
 )
 
 // variedRun names the runs that vary an earlier one. They take this share of all, while there is one to vary.
@@ -190,8 +196,8 @@ func stirred(sorts ...sort) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
 
 // The rounds of a mixed pattern share many kinds out between them. Each kind is there with a chance that goes by its trait.
 var (
-	failoverKinds = beside(oneOfEach(cut), false, map[history.Trait]float64{history.Cut: 0.9, history.Paused: 1, history.Down: 0.3, history.Commanded: 1, history.Skewed: 0.7, history.Disturbed: 1})
-	recoveryKinds = beside(oneOfEach(crash, crash), true, map[history.Trait]float64{history.Cut: 0.5, history.Down: 0.8, history.Commanded: 0.85, history.Slowed: 1, history.Failing: 1})
+	failoverKinds = beside(oneOfEach(cut), false, map[history.Trait]float64{history.Cut: 0.9, history.Paused: 1, history.Down: 0.8, history.Commanded: 1, history.Skewed: 0.7, history.Disturbed: 1})
+	recoveryKinds = beside(oneOfEach(crash, crash), true, map[history.Trait]float64{history.Cut: 0.5, history.Down: 0.8, history.Commanded: 0.85, history.Slowed: 1, history.Failing: 1, history.Damaged: 0.6})
 	changeKinds   = beside(oneOfEach(removal, outage), false, map[history.Trait]float64{history.Cut: 0.7, history.Down: 1})
 )
 
@@ -203,7 +209,7 @@ func beside(draw func(*rand.Rand, []nemesis.Kind) []nemesis.Kind, disks bool, ch
 		for _, k := range claimed {
 			// Wrong clocks cost the same tracing whether there is one kind or two.
 			d := k.About()
-			if kinds != nil && (d.Trait != history.Disturbed || d.Delays) && cmp.Or(lots[d.Trait], rng.Float64()) < chances[d.Trait] {
+			if kinds != nil && (d.Trait != history.Disturbed || d.Delays || k == nemesis.PacketDuplicate) && cmp.Or(lots[d.Trait], rng.Float64()) < chances[d.Trait] {
 				kinds = append(kinds, k)
 			}
 		}
@@ -223,6 +229,15 @@ func slowed(chance float64, draw func(*rand.Rand, []nemesis.Kind) []nemesis.Kind
 		}
 		return kinds
 	}
+}
+
+// firstKinds is a crash, a cut and a crash at a message, as far as the target claims them, among messages that come out of order and twice but are not lost.
+func firstKinds(rng *rand.Rand, claimed []nemesis.Kind) []nemesis.Kind {
+	kinds := []nemesis.Kind{nemesis.MessageReorder, nemesis.MessageDuplicate}
+	for _, s := range []sort{crash, cut, crashAtMessage} {
+		kinds = append(kinds, pick(rng, s.among(claimed)))
+	}
+	return slices.DeleteFunc(kinds, func(k nemesis.Kind) bool { return !slices.Contains(claimed, k) })
 }
 
 // smallModel takes all kinds if there are only two, which cannot crowd each other out.

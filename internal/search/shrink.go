@@ -186,7 +186,7 @@ func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (fai
 	}
 	s.hinted = s.impatient
 	failed = failureOf(o, s.check)
-	failed.Length = length
+	failed.Length, failed.Rounds = length, roundsBefore(failed.At, s.base.Planned, o.Pinned)
 	s.endsInFault = failed.At > failed.Length && slices.ContainsFunc(failed.Faults, func(f nemesis.Fault) bool { return f.At.Event == "" && f.End() >= failed.Length })
 	return failed, nil
 }

@@ -87,6 +87,7 @@ func TestEveryScenarioGetsItsShare(t *testing.T) {
 		"cuts and pauses":            {all, kinds{pause, cut}, 4},
 		"cuts, some at a message":    {all, kinds{cut, nemesis.MessageCut}, 4},
 		"crashes, cuts and pauses":   {all, kinds{kill, pause, cut}, 4},
+		firstLook:                    {all, kinds{kill, cut, trigger}, 8},
 		"traitors alone":             {kinds{kill, trigger, nemesis.Byzantine}, nil, 40},
 		"all of a small model":       {kinds{kill, trigger}, kinds{kill, trigger}, 60},
 		"any mix":                    {kinds{nemesis.PacketDelay, nemesis.PacketLoss, nemesis.ClockJump}, nil, 100},
@@ -128,4 +129,10 @@ func atRandom(s scenario) int {
 		return 0
 	}
 	return s.weights.messages
+}
+
+func TestTheFirstRunHasFaultsWithoutTraitors(t *testing.T) {
+	if r := drawn(t, opened(t, run.Words{"target": {"generals"}, "traitors": {"0"}}), 0); len(r.Planned) == 0 {
+		t.Errorf("the scenario %q gave none", r.Scenario)
+	}
 }

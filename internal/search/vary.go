@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nemesis/nemesis/internal/event"
 	"github.com/nemesis/nemesis/internal/run"
 	"github.com/nemesis/nemesis/nemesis"
 )
@@ -14,6 +15,12 @@ import (
 // between them down to what the cluster needs to settle.
 func compact(faults []nemesis.Fault, model nemesis.Model) []nemesis.Fault {
 	faults = slices.SortedStableFunc(slices.Values(clip(faults, model)), func(a, b nemesis.Fault) int { return cmp.Compare(a.Start, b.Start) })
+	// The first has none left to follow.
+	if i := slices.IndexFunc(faults, func(f nemesis.Fault) bool { return !mild(f) }); i >= 0 {
+		if faults[i].At.Follows = false; faults[i].At.Event == string(event.InForce) {
+			faults[i].At = nemesis.Trigger{}
+		}
+	}
 	var busyUntil, saved time.Duration
 	for i := range faults {
 		f := &faults[i]
@@ -57,8 +64,11 @@ func varied(rng *rand.Rand, original []nemesis.Fault, model nemesis.Model) []nem
 			before := f.End()
 			change(f)
 			grown := nemesis.Duration(f.End() - before)
-			f.Start += later
-			later += max(0, grown)
+			// A fault that follows another is timed by that one already.
+			if !slices.ContainsFunc(faults, follows) {
+				f.Start += later
+				later += max(0, grown)
+			}
 		}
 	}
 	return faults
@@ -81,6 +91,9 @@ func (f failure) nearest() []nemesis.Fault {
 	})
 	return faults
 }
+
+// follows reports whether a fault waits for the one before it.
+func follows(f nemesis.Fault) bool { return f.At.Follows || f.At.Event == string(event.InForce) }
 
 // mild reports whether a fault only changes timing, and harsh counts the others.
 func mild(f nemesis.Fault) bool { return onlyTiming(f.Kind.About().Trait) }
@@ -109,6 +122,26 @@ func stretches(faults []nemesis.Fault) [][]nemesis.Fault {
 	}
 	faults = slices.SortedStableFunc(slices.Values(faults), func(a, b nemesis.Fault) int { return cmp.Compare(a.Start, b.Start) })
 	return [][]nemesis.Fault{faults[n/2:], faults[:n/2], faults[n/4:][:n/2]}
+}
+
+// roundsBefore returns the rounds of a schedule that had begun by a time, as they were planned and the latest first. A round begins
+// with a fault that is OnceSettled. pinned has the same faults with the starts that they had.
+func roundsBefore(at time.Duration, planned, pinned []nemesis.Fault) (rounds [][]nemesis.Fault) {
+	if len(planned) != len(pinned) || !slices.ContainsFunc(planned, func(f nemesis.Fault) bool { return f.OnceSettled }) {
+		return nil
+	}
+	for i, f := range planned {
+		if i == 0 || f.OnceSettled {
+			if pinned[i].OnceSettled || time.Duration(pinned[i].Start) > at {
+				break
+			}
+			rounds = append(rounds, nil)
+		}
+		f.OnceSettled = false
+		rounds[len(rounds)-1] = append(rounds[len(rounds)-1], f)
+	}
+	slices.Reverse(rounds)
+	return rounds
 }
 
 // started returns a run's pinned faults, without those whose time or whose event never came.
