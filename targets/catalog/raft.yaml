@@ -32,34 +32,52 @@ bugs:
   stale-vote: a candidate counts a vote that was given in an earlier term
   forgotten-vote: a server forgets its vote when it hears from the leader of that term
   false-refusal: a server that loses its leader tells waiting clients that their writes were not applied
-  reply-before-sync: a follower acknowledges entries before they are on its disk
-  unsynced-snapshot: a snapshot is renamed into place without an fsync
-  write-error-ignored: a server goes on after a failed write to its log, which leaves a hole
-  log-behind-snapshot: recovery does not expect a crash between saving a leader's snapshot and resetting the log
-  torn-tail-fatal: recovery takes a torn record at the end of the log for damage
-  unsynced-directory: the data folder is not synced after a file is renamed into it
-  wall-clock-lease: a leader measures its lease on the wall clock
-  tick-lease: a leader measures its lease in timer ticks, which stop when the process does
-  no-drift-margin: a lease lasts a whole election timeout, with no margin for a slow clock
-  lease-after-transfer: a leader keeps its lease after it has asked another server to take over
-  wall-clock-promise: a follower measures on the wall clock how long ago it heard the leader
-  half-is-majority: half of an even number of voters counts as a majority
-  snapshot-keeps-members: a follower that installs a snapshot keeps its own list of members
-  stale-progress: a leader remembers how much of the log a server had before it was wiped
-  truncation-keeps-members: a server keeps a list of members whose entry was truncated from its log
-  restart-forgets-members: a restarted server takes the members from its snapshot, and skips the changes in its log
   longest-log-wins: a voter compares the lengths of two logs, and not their last terms
   snapshot-never-resent: a leader waits for ever for the answer to a snapshot that was lost
   append-behind-snapshot: a follower rejects entries that begin before its snapshot, and the leader takes that for a late reply
   endless-transfer: a leader never gives up a transfer of leadership that has failed
   resent-proposal: a follower sends a write of unknown outcome again, to the next leader
   success-by-index: a deposed leader acknowledges a write once any entry is applied at its index
+  reply-before-sync: a follower acknowledges entries before they are on its disk
+  unsynced-snapshot: a snapshot is renamed into place without an fsync
+  write-error-ignored: a server goes on after a failed write to its log, which leaves a hole
+  log-behind-snapshot: recovery does not expect a crash between saving a leader's snapshot and resetting the log
+  torn-tail-fatal: recovery takes a torn record at the end of the log for damage
+  unsynced-directory: the data folder is not synced after a file is renamed into it
   temporary-snapshot-read: recovery takes a half-written temporary file for the snapshot
   empty-segment: a segment of the log gets its name before its first record is written
   damage-truncates-log: recovery cuts the log at a damaged record, and the server goes on as if it had lost nothing
+  wall-clock-lease: a leader measures its lease on the wall clock
+  tick-lease: a leader measures its lease in timer ticks, which stop when the process does
+  no-drift-margin: a lease lasts a whole election timeout, with no margin for a slow clock
+  lease-after-transfer: a leader keeps its lease after it has asked another server to take over
+  wall-clock-promise: a follower measures on the wall clock how long ago it heard the leader
   restart-forgets-promise: a restarted server votes at once, while a lease may still rely on it
+  half-is-majority: half of an even number of voters counts as a majority
+  snapshot-keeps-members: a follower that installs a snapshot keeps its own list of members
+  stale-progress: a leader remembers how much of the log a server had before it was wiped
+  truncation-keeps-members: a server keeps a list of members whose entry was truncated from its log
+  restart-forgets-members: a restarted server takes the members from its snapshot, and skips the changes in its log
   learner-tried-once: a new leader never tries again to reach a learner that missed its first message
   pre-vote-deadlock: a server does not learn a later term from a refused pre-vote, so an election during a removal can stall for ever
+  unconfirmed-read: a leader serves reads without asking whether it still leads
+  unchecked-heartbeat: a follower acknowledges a heartbeat without checking that its log matches
+  heartbeat-truncates: a follower deletes the entries that follow the one that a heartbeat names
+  compacted-last-term: a voter whose whole log is in its snapshot takes its last term to be 0
+  match-outlives-term: a leader that is elected again keeps what it knew of the followers' logs in its earlier term
+  full-window-silence: a leader sends no heartbeat to a follower with too many entries in flight, though those may be lost
+  success-by-snapshot: a server that installs a snapshot tells waiting clients that their writes succeeded
+  snapshot-keeps-conflict: a follower that installs a snapshot keeps its own conflicting entries at and after that index
+  reused-request-ids: a restarted server numbers its requests from the start again, and takes the answer to an old one for that of a new one
+  unsynced-log: records are appended to the log without an fsync
+  unsynced-vote: a term and a vote are written without an fsync
+  compaction-before-snapshot: the log is compacted before the snapshot that covers it is durable
+  unchecked-snapshot: a snapshot is loaded without a check for damage
+  lease-from-reply: a leader counts its lease from when a reply arrives, and not from when it sent the heartbeat
+  vote-during-lease: a follower votes although it has just heard the leader, whose lease relies on it
+  uncommitted-members-saved: a snapshot gets the latest list of members, which may not be committed
+  members-by-index: a follower that installs a snapshot still uses a list of members from its discarded log, because that has the higher index
+  removed-leader-asserts: a leader that is removing itself asserts that no entry follows the change
 
 programs:
   - name: raft

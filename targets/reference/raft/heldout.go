@@ -2,9 +2,8 @@ package raft
 
 import (
 	"errors"
-	"math"
+	"hash/crc32"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -12,94 +11,119 @@ import (
 var heldOutBugs = []bug{
 	// The network.
 
-	{"longest-log-wins", "https://github.com/sile/noraft/pull/22", func(_ *replica, n *node) {
-		n.rules.upToDate = func(m message) bool { return m.Index >= n.log.lastIndex() }
+	{"unconfirmed-read", "https://github.com/xline-kv/Xline/issues/870", func(_ *replica, n *node) {
+		// The answers to the term's first messages confirm every read.
+		n.rules.confirmingFrom = func() uint64 { return 1 }
 	}},
-	{"snapshot-never-resent", "https://github.com/dgraph-io/dgraph/pull/2707", func(_ *replica, n *node) {
-		awaited := map[*progress]uint64{} // the index of the last snapshot that each follower was sent
-		n.rules.mayRewind = func(p *progress, m message) bool {
-			if p.matchIndex < awaited[p] || !n.mayRewind(p, m) {
-				return false
-			}
-			if needsSnapshot := max(m.Hint, p.matchIndex) < n.log.base; needsSnapshot {
-				awaited[p] = n.snapshot.Index
-			}
-			return true
-		}
-	}},
-	{"append-behind-snapshot", "https://github.com/scylladb/scylladb/issues/9552", func(_ *replica, n *node) {
+	{"unchecked-heartbeat", "https://github.com/cloud-software-foundation/c5/issues/43", func(_ *replica, n *node) {
 		n.rules.onAppendEntries = func(m message) {
-			if m.Index >= n.snapshot.Index {
+			if len(m.Entries) > 0 || m.Index < n.commitIndex || n.log.has(m.Index, m.LogTerm) {
 				n.onAppendEntries(m)
 				return
 			}
 			n.hearLeader(m)
-			n.reject(m, 0)
+			n.acknowledge(m, m.Index)
 		}
 	}},
-	{"endless-transfer", "https://github.com/databendlabs/openraft/issues/1747", func(_ *replica, n *node) {
-		n.rules.transferExpired = func() bool { return false }
+	{"heartbeat-truncates", "https://github.com/willemt/raft/issues/37", func(_ *replica, n *node) {
+		n.rules.onAppendEntries = func(m message) {
+			if len(m.Entries) == 0 && m.Index >= n.commitIndex && n.log.has(m.Index, m.LogTerm) {
+				n.log.entries, n.stable = slices.Clip(n.log.entries[:m.Index-n.log.base]), min(n.stable, m.Index)
+				n.adopt(n.configAt(m.Index))
+			}
+			n.onAppendEntries(m)
+		}
 	}},
-	{"resent-proposal", "https://github.com/fluree/db/pull/1839", func(r *replica, n *node) {
-		r.settle = func() {
-			r.settleRequests()
-			for _, q := range r.requests {
-				if q.Kind == propose && q.Term < n.CurrentTerm && n.role == follower && n.leader != "" {
-					q.Term = n.CurrentTerm
-					r.passOn(q)
-				}
+	{"compacted-last-term", "https://github.com/eBay/NuRaft/pull/668", func(_ *replica, n *node) {
+		n.rules.upToDate = func(m message) bool {
+			return n.log.lastIndex() == n.snapshot.Index && m.LogTerm > 0 || n.upToDate(m)
+		}
+	}},
+	{"match-outlives-term", "https://github.com/atomix/copycat/issues/29", func(_ *replica, n *node) {
+		known := map[string]*progress{}
+		n.rules.track = func(name string) *progress {
+			p := n.track(name)
+			if old, elected := known[name], n.lead.serial == 0; elected && old != nil && n.config.isVoter(old.identity) {
+				p.matchIndex = min(old.matchIndex, n.log.lastIndex())
+			}
+			known[name] = p
+			return p
+		}
+	}},
+	{"full-window-silence", "https://github.com/camunda/camunda/issues/7339", func(_ *replica, n *node) {
+		n.rules.needsHeartbeat = func(p *progress) bool {
+			full := !p.probing && p.nextIndex-p.matchIndex > uint64(batchesInFlight*n.batch)
+			return !full && n.needsHeartbeat(p)
+		}
+	}},
+	{"success-by-snapshot", "https://github.com/dgraph-io/dgraph/pull/9626", func(r *replica, _ *node) {
+		r.abandon = func() { r.finish(previous{}, nil, func(q *request) bool { return q.Kind == propose }) }
+	}},
+	{"snapshot-keeps-conflict", "https://github.com/hashicorp/raft/pull/704", func(_ *replica, n *node) {
+		n.rules.restore = func(s snapshot) {
+			own := n.log
+			if n.restore(s); s.Index <= own.lastIndex() {
+				n.log = own
+				n.log.discardThrough(s.Index, own.term(s.Index))
 			}
 		}
 	}},
-	{"success-by-index", "https://github.com/kurrent-io/KurrentDB/issues/3472", func(r *replica, n *node) {
-		r.passOn = func(q *request) {
-			before := n.log.lastIndex()
-			if n.submit(q.message); n.log.lastIndex() > before {
-				// The write now waits for its index, as a read does, and no later term ends it.
-				q.Index, q.indexed, q.Term = n.log.lastIndex(), true, math.MaxUint64
-			}
+	{"reused-request-ids", "https://github.com/tikv/tikv/issues/4764", func(r *replica, n *node) {
+		var count uint64
+		r.newRequest = func() uint64 {
+			count++
+			return uint64(crc32.ChecksumIEEE([]byte(n.Self.Name)))<<32 + count
 		}
 	}},
 
 	// The disk.
 
-	{"temporary-snapshot-read", "https://github.com/nats-io/nats-server/pull/8101", func(r *replica, _ *node) {
-		r.storage.isSnapshot = func(name string) bool { return strings.HasPrefix(name, snapshotName) }
+	{"unsynced-log", "https://github.com/datatechnology/cornerstone/issues/8", func(r *replica, _ *node) {
+		r.storage.needsSync = func(record) bool { return false }
 	}},
-	{"empty-segment", "https://github.com/yugabyte/yugabyte-db/issues/17592", func(r *replica, _ *node) {
-		r.storage.publishSegment = func(name string, data []byte, size int) (file, error) {
-			f, err := r.storage.publish(name, nil, size)
-			if err != nil {
-				return nil, err
+	{"unsynced-vote", "https://github.com/robustmq/robustmq/pull/2039", func(r *replica, _ *node) {
+		r.storage.needsSync = func(rec record) bool { return len(rec.Entries) > 0 }
+	}},
+	{"compaction-before-snapshot", "https://github.com/nats-io/nats-server/issues/8425", func(r *replica, n *node) {
+		r.saveSnapshot = func() error {
+			if err := r.checkpoint(); err != nil {
+				return err
 			}
-			if _, err = f.WriteAt(data, 0); err == nil {
-				err = f.Sync()
-			}
-			if err != nil {
-				return nil, errors.Join(err, f.Close())
-			}
-			return f, nil
+			return r.storage.saveSnapshot(n.snapshot)
 		}
 	}},
-	{"damage-truncates-log", "https://github.com/nats-io/nats-server/pull/7587", func(r *replica, _ *node) {
-		r.storage.mayDrop = func(err error) bool { return err != nil }
+	{"unchecked-snapshot", "https://github.com/canonical/raft/issues/201", func(r *replica, _ *node) {
+		r.storage.intact = func([]byte, uint32) bool { return true }
 	}},
 
 	// The clock.
 
-	{"restart-forgets-promise", "https://github.com/tikv/tikv/issues/15035", func(_ *replica, n *node) {
-		n.rules.heardAtStart = func() time.Duration { return n.now - electionTimeout }
+	{"lease-from-reply", "https://github.com/hashicorp/raft/issues/108", func(_ *replica, n *node) {
+		n.rules.promisedFrom = func(message) time.Duration { return n.leaseClock() }
+	}},
+	{"vote-during-lease", "https://github.com/sofastack/sofa-jraft/issues/25", func(_ *replica, n *node) {
+		n.rules.protectsLeader = func() bool { return n.role == leader }
 	}},
 
 	// Membership.
 
-	{"learner-tried-once", "https://github.com/sofastack/sofa-jraft/pull/385", func(_ *replica, n *node) {
-		n.rules.needsHeartbeat = func(p *progress) bool {
-			inherited, answered := p.trackedAt == 0 && slices.Contains(n.config.Learners, p.Name), p.serial > 0
-			return (!inherited || answered) && n.needsHeartbeat(p)
+	{"uncommitted-members-saved", "https://github.com/canonical/raft/issues/250", func(_ *replica, n *node) {
+		n.rules.snapshotConfig = func(uint64) configuration { return n.config }
+	}},
+	{"members-by-index", "https://github.com/databendlabs/openraft/issues/1808", func(_ *replica, n *node) {
+		n.rules.restore = func(s snapshot) {
+			own := n.config
+			if n.restore(s); own.Index > s.Config.Index {
+				n.adopt(own)
+			}
 		}
 	}},
-	{"pre-vote-deadlock", "https://github.com/databendlabs/openraft/issues/1796", func(_ *replica, n *node) {
-		n.rules.endsTerm = func(m message) bool { return m.Kind != preVoteReply && n.endsTerm(m) }
+	{"removed-leader-asserts", "https://github.com/canonical/raft/pull/233", func(r *replica, n *node) {
+		r.saveRecord = func(rec record) error {
+			if n.role == leader && !n.config.isVoter(n.Self) && n.log.lastIndex() > n.config.Index {
+				return errors.New("the last entry of a removed leader is not its removal")
+			}
+			return r.storage.append(rec)
+		}
 	}},
 }

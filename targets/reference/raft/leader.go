@@ -165,7 +165,7 @@ func (n *node) onAppendReply(m message) {
 		return
 	}
 	if p.active = true; m.Serial > p.serial {
-		p.serial, p.sent = m.Serial, m.Sent
+		p.serial, p.sent = m.Serial, n.rules.promisedFrom(m)
 	}
 	switch {
 	case m.OK:

@@ -75,6 +75,9 @@ func (e entry) hasConfig() bool { return e.Config != nil }
 // startingConfig looks through the log, which may have changes that came after the snapshot.
 func (n *node) startingConfig() configuration { return n.configAt(n.log.lastIndex()) }
 
+// snapshotConfig leaves out any change after the snapshot's index, since that may yet be truncated (§7).
+func (n *node) snapshotConfig(index uint64) configuration { return n.configAt(index) }
+
 func (n *node) adopt(c configuration) {
 	if c.Index != n.config.Index {
 		n.logger.Printf("the configuration from index %d has %v", c.Index, c)

@@ -68,6 +68,9 @@ type rules struct {
 	needsHeartbeat  func(p *progress) bool
 	mayRewind       func(p *progress, m message) bool
 	transferExpired func() bool
+	protectsLeader  func() bool
+	promisedFrom    func(m message) time.Duration
+	snapshotConfig  func(index uint64) configuration
 }
 
 // node is one server's part in the algorithm. Its owner sets now, calls step, submit or tick, and
@@ -107,6 +110,7 @@ func newNode(s settings, random *rand.Rand, logger *log.Logger) *node {
 		changesConfig: n.changesConfig, startingConfig: n.startingConfig, heardAtStart: n.heardAtStart,
 		endsTerm: n.endsTerm, upToDate: n.upToDate, onAppendEntries: n.onAppendEntries,
 		needsHeartbeat: n.needsHeartbeat, mayRewind: n.mayRewind, transferExpired: n.transferExpired,
+		protectsLeader: n.protectsLeader, promisedFrom: n.promisedFrom, snapshotConfig: n.snapshotConfig,
 	}
 	return n
 }
@@ -137,7 +141,7 @@ func (n *node) step(m message) {
 	case m.Kind >= propose:
 		n.onRequest(m)
 		return
-	case (m.Kind == preVote || m.Kind == requestVote) && !m.Invited && n.protectsLeader():
+	case (m.Kind == preVote || m.Kind == requestVote) && !m.Invited && n.rules.protectsLeader():
 		return
 	case m.Kind == preVote || m.Kind == preVoteReply && m.OK:
 		// These name a term that has not begun.
@@ -230,7 +234,7 @@ func (n *node) saved() {
 // compact takes a snapshot of the state machine at an applied index (§7). Some of the entries that it
 // covers stay in memory, so that a follower that is only a little behind does not need it.
 func (n *node) compact(index uint64, state []byte) {
-	n.snapshot = snapshot{Index: index, Term: n.log.term(index), Config: n.configAt(index), State: state}
+	n.snapshot = snapshot{Index: index, Term: n.log.term(index), Config: n.rules.snapshotConfig(index), State: state}
 	if keep := n.snapshotEvery / 2; index > n.log.base+keep {
 		n.log.discardThrough(index-keep, n.log.term(index-keep))
 	}

@@ -60,8 +60,10 @@ func (n *node) leaseLength() time.Duration {
 // voters' promises, and an invitation can arrive at any time, so one ends leases for the term.
 func (n *node) holdsLease() bool { return !n.lead.invited && n.promised() }
 
-// promised says that a majority still protects this leader. Each promise is counted from when the
-// leader sent its message, which is before the follower heard it.
+// promisedFrom counts the promise in a reply from when the leader sent its message, which is before the follower heard it.
+func (n *node) promisedFrom(m message) time.Duration { return m.Sent }
+
+// promised says that a majority still protects this leader.
 func (n *node) promised() bool {
 	now := n.rules.leaseClock()
 	return now < agreed(n, math.MaxInt64, func(p *progress) time.Duration {

@@ -43,6 +43,9 @@ type replica struct {
 	mayRefuse      func(*request) bool
 	passOn         func(*request)
 	settle         func()
+	newRequest     func() uint64
+	abandon        func()
+	saveSnapshot   func() error
 }
 
 func newReplica(s settings, world surroundings) *replica {
@@ -55,6 +58,9 @@ func newReplica(s settings, world surroundings) *replica {
 	r.mayRefuse = r.hopelessRead
 	r.passOn = func(q *request) { r.node.submit(q.message) }
 	r.settle = r.settleRequests
+	r.newRequest = r.nextRequest
+	r.abandon = r.abandonProposals
+	r.saveSnapshot = r.snapshotThenCheckpoint
 	return r
 }
 
@@ -154,15 +160,20 @@ func (r *replica) save() error {
 	n := r.node
 	switch {
 	case n.snapshot.Index != r.savedSnapshot:
-		if err := r.storage.saveSnapshot(n.snapshot); err != nil {
-			return err
-		}
-		return r.checkpoint()
+		return r.saveSnapshot()
 	case n.hardState != r.savedState || n.stable < n.log.lastIndex():
 		r.savedState = n.hardState
 		return r.saveRecord(record{State: n.hardState, Entries: n.log.after(n.stable)})
 	}
 	return nil
+}
+
+// snapshotThenCheckpoint keeps the entries on disk until the snapshot that replaces them is durable.
+func (r *replica) snapshotThenCheckpoint() error {
+	if err := r.storage.saveSnapshot(r.node.snapshot); err != nil {
+		return err
+	}
+	return r.checkpoint()
 }
 
 // checkpoint writes the log afresh from the snapshot on, which frees its older segments.
@@ -175,7 +186,7 @@ func (r *replica) checkpoint() error {
 func (r *replica) apply() error {
 	n := r.node
 	if r.lastApplied < n.snapshot.Index {
-		r.abandonProposals()
+		r.abandon()
 		if err := r.loadSnapshot(); err != nil {
 			return err
 		}

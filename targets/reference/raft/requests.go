@@ -30,11 +30,15 @@ func (r *replica) submit(m message, done func(previous, error)) {
 		done(previous{}, errNotApplied)
 		return
 	}
-	r.lastRequest++
-	m.Request, m.Term = r.lastRequest, n.CurrentTerm
+	m.Request, m.Term = r.newRequest(), n.CurrentTerm
 	q := &request{message: m, done: done, deadline: n.now + requestTimeout}
 	r.requests = append(r.requests, q)
 	r.passOn(q)
+}
+
+func (r *replica) nextRequest() uint64 {
+	r.lastRequest++
+	return r.lastRequest
 }
 
 // finish ends the requests that match.

@@ -33,6 +33,8 @@ type storage struct {
 	reconcile      func(*recovered) error
 	isSnapshot     func(name string) bool
 	publishSegment func(name string, data []byte, size int) (file, error)
+	needsSync      func(record) bool
+	intact         func(data []byte, checksum uint32) bool
 }
 
 type recovered struct {
@@ -42,7 +44,7 @@ type recovered struct {
 }
 
 func newStorage(f folder, logger *log.Logger) *storage {
-	s := &storage{folder: f, logger: logger, mayDrop: mayDrop, reconcile: reconcile, isSnapshot: isSnapshot}
+	s := &storage{folder: f, logger: logger, mayDrop: mayDrop, reconcile: reconcile, isSnapshot: isSnapshot, needsSync: needsSync, intact: intact}
 	s.publishSegment = s.publish
 	return s
 }
@@ -137,8 +139,14 @@ func (s *storage) append(r record) error {
 		return err
 	}
 	s.used += sectorsFor(payload)
+	if !s.needsSync(r) {
+		return nil
+	}
 	return s.tail.Sync()
 }
+
+// needsSync holds even for a record without entries, since that has a new term or a vote (Figure 2).
+func needsSync(record) bool { return true }
 
 // checkpoint starts a segment with a record that has a Base, and deletes the others.
 func (s *storage) checkpoint(r record) error {
@@ -217,9 +225,12 @@ func (s *storage) readSnapshot(name string) (snap snapshot, err error) {
 		return snap, err
 	}
 	end := len(data) - crc32.Size
-	if end <= 0 || binary.BigEndian.Uint32(data[end:]) != crc32.Checksum(data[:end], castagnoli) {
+	if end <= 0 || !s.intact(data[:end], binary.BigEndian.Uint32(data[end:])) {
 		return snap, fmt.Errorf("%w: wrong checksum", errDamaged)
 	}
 	err = json.Unmarshal(data[:end], &snap)
 	return snap, err
 }
+
+// intact catches damage that leaves the JSON well formed.
+func intact(data []byte, checksum uint32) bool { return crc32.Checksum(data, castagnoli) == checksum }
