@@ -2,6 +2,7 @@ package workload
 
 import (
 	"context"
+	"math/rand/v2"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -91,6 +92,8 @@ func (p *progress) note(op history.Op) {
 // latest write. They read the first write that succeeds again at once, and the later ones too while their node is cut off or paused.
 func (s *store) prompt(ctx context.Context, node string) {
 	beat, rng := s.progress.beat(), s.env.Rand(-2-slices.Index(s.env.Nodes, node))
+	// How many beats have passed depends on timing, so the tails have a stream of their own, and a seed repeats them.
+	tails := rand.New(rand.NewPCG(rng.Uint64(), 0))
 	clients := &spares{store: s, node: node, calls: make(chan func(*Session), sparesPerNode)}
 	defer clients.close()
 	var reads, writes lane
@@ -119,7 +122,7 @@ func (s *store) prompt(ctx context.Context, node string) {
 		}
 		write := func() Request { return Request{F: s.mutation, Key: s.keys.spare(), Value: history.Int(s.env.Unique())} }
 		if trouble.Fault > fault && trouble.Leads && !trouble.ReadsOnly && writes.waiting.Load() < longestTail/2 {
-			for range rng.IntN(2) * longestTail {
+			for range tails.IntN(2) * longestTail {
 				clients.call(ctx, &writes, writeLead, write)
 			}
 		}
