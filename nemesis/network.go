@@ -92,7 +92,7 @@ func (networkFaults) describe(j *injection, who string) string {
 	case PacketDuplicate:
 		return "duplicate " + packets
 	case PacketHold:
-		return strings.Replace(f.Shape.describe(who, j.divided()), "drop all", "hold all", 1) + ", and release the held traffic late"
+		return strings.Replace(f.Shape.describe(who, j.divided()), "drop all", "hold all", 1) + " (held traffic is released late)"
 	case Reset:
 		return f.Shape.describe(who, j.divided()) + ", resetting connections"
 	}
