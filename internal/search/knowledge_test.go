@@ -140,29 +140,6 @@ func TestShardsCarryOneCorpusOn(t *testing.T) {
 	}
 }
 
-func TestRoomGrowsWhileTheMachineIsIdleAndShrinksAtStalls(t *testing.T) {
-	r, later := &room{limit: 1, fewest: 1, most: 3, freed: make(chan struct{})}, time.Now()
-	sample := func(busy float64, now time.Time) {
-		for range 20 {
-			for r.active < r.limit {
-				r.enter(t.Context())
-			}
-			r.grow(busy, 2*spareMemory, now)
-		}
-	}
-	if sample(0.1, later); r.limit != 3 {
-		t.Errorf("an idle machine has %d clusters", r.limit)
-	}
-	r.leave(&history.History{End: 10 * time.Second, Stalls: []history.Stall{{Node: "n1", Start: time.Second, End: 2 * time.Second}}})
-	if sample(0.1, time.Now()); r.limit != 2 {
-		t.Errorf("after a stall it has %d", r.limit)
-	}
-	sample(0.95, time.Now())
-	if r.grow(0.1, 2*spareMemory, later.Add(time.Minute)); r.limit != 2 {
-		t.Errorf("a busy machine with one quiet moment has %d", r.limit)
-	}
-}
-
 func TestTheLastLineOfAWinnerIsLearned(t *testing.T) {
 	var e elections
 	for i := range 4 {

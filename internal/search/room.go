@@ -23,7 +23,7 @@ const (
 	mostSamples     = 6
 )
 
-// room decides how many clusters run at once. It starts with one, adds another
+// room decides how many clusters run at once. It starts with one, adds more
 // whenever the machine has been idle enough, and takes one away at stalls.
 type room struct {
 	mu            sync.Mutex
@@ -75,9 +75,14 @@ func (r *room) grow(busy float64, memory uint64, now time.Time) {
 			sum += sample
 		}
 		if len(r.samples) == wanted && sum < roomFor(r.limit)*float64(wanted) && memory > spareMemory && r.limit < r.most && now.After(r.steady) {
-			r.limit, r.samples = r.limit+1, nil
+			r.limit, r.samples = min(grown(r.limit, sum/float64(wanted)), r.limit+int(memory/spareMemory), r.most), nil
 		}
 	})
+}
+
+// grown is how many clusters to run, after so many have kept the processors so busy. The runs so far may have been light ones, so it at most triples.
+func grown(clusters int, busy float64) int {
+	return max(clusters+1, int(float64(clusters)*min(3, roomy/busy)))
 }
 
 // roomFor is how busy so many clusters may keep the processors, if one more is to fit. On a full machine faults land
