@@ -95,6 +95,11 @@ func inRounds(faults []nemesis.Fault, rounds int, model nemesis.Model) nemesis.S
 	return s
 }
 
+// trialLength is how long the rounds of a trial may last, unless the failure has proved to be rare.
+func trialLength(model nemesis.Model) time.Duration {
+	return max(2500*time.Millisecond, 12*model.Scale)
+}
+
 // rounds is how many a trial has: enough for the best so far to fail most of the time, but no more than is quick.
 func (s *shrinker) rounds(c *candidate) int {
 	if c.once > 0 {
@@ -105,7 +110,7 @@ func (s *shrinker) rounds(c *candidate) int {
 	if s.best != nil {
 		wanted = int(math.Ceil(1.5 / s.best.chance()))
 	}
-	return max(1, min(wanted<<s.patience, int(max(2500*time.Millisecond, 12*s.model.Scale)<<s.patience/each)))
+	return max(1, min(wanted<<s.patience, int(trialLength(s.model)<<s.patience/each)))
 }
 
 // try runs a trial of each candidate, and stops early if enough says so of one that has just been tried.
