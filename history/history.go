@@ -169,6 +169,9 @@ const (
 	Commanded Trait = "commanded" // they ran a command of the target's own
 )
 
+// OnlyTiming reports whether such a fault changes no more than when things happen, or seem to.
+func (t Trait) OnlyTiming() bool { return t == Disturbed || t == Slowed || t == Skewed }
+
 // Fault is what became of one fault of the schedule.
 type Fault struct {
 	// ID is the fault's place in the schedule, counting from 1.

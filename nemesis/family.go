@@ -178,5 +178,4 @@ type plain struct{}
 func (plain) validate(Fault) error             { return nil }
 func (plain) vary(Fault, Model) []func(*Fault) { return nil }
 
-// onlyTiming reports whether the kind changes no more than when things happen, or seem to.
-func (k Kind) onlyTiming() bool { return k.is(history.Disturbed, history.Slowed, history.Skewed) }
+func (k Kind) onlyTiming() bool { return k.About().Trait.OnlyTiming() }

@@ -165,7 +165,7 @@ func (in *Injector) wrote(since time.Duration, nodes []string) bool {
 // notice is how long before a fault the clients hear of it.
 func (in *Injector) notice(f Fault) time.Duration {
 	if f.ReadsOnly || f.OthersReadOnly || f.Unasked {
-		return min(in.stage.Failover/4, in.stage.Model.Scale/4, 100*time.Millisecond)
+		return min(observed.LongestNotice(min(in.stage.Failover, in.stage.Model.Scale)), 100*time.Millisecond)
 	}
 	return in.surge() * 2 / 3
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nemesis/nemesis/history"
 	"github.com/nemesis/nemesis/internal/consensus"
+	"github.com/nemesis/nemesis/internal/observed"
 	"github.com/nemesis/nemesis/internal/prose"
 	"github.com/nemesis/nemesis/internal/store"
 	"github.com/nemesis/nemesis/nemesis"
@@ -33,9 +34,9 @@ func outages(h *history.History, o store.Choices) (gaps []store.Span) {
 	// Clients stop writing a little before such faults, and the one node that takes writes may be among those that get none.
 	for _, f := range h.Faults {
 		if f.OthersReadOnly {
-			breaks = append(breaks, store.Span{Start: f.Start - o.Scale/4, End: f.End})
+			breaks = append(breaks, store.Span{Start: f.Start - observed.LongestNotice(o.Scale), End: f.End})
 		} else if f.ReadsOnly {
-			breaks = append(breaks, store.Span{Start: f.Start - o.Scale/4, End: f.Start})
+			breaks = append(breaks, store.Span{Start: f.Start - observed.LongestNotice(o.Scale), End: f.Start})
 		}
 	}
 	breaks = append(append(breaks, withoutQuorum(h, quorums(o))...), store.Span{Start: end, End: end})

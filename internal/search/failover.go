@@ -100,7 +100,7 @@ func restarts(h *history.History) (times []nemesis.Duration) {
 			}
 		}
 		crowded := slices.ContainsFunc(h.Faults, func(other history.Fault) bool {
-			return other.ID != f.ID && other.Confirmed && !onlyTiming(other.Trait) && other.Overlaps(f.Start, served)
+			return other.ID != f.ID && other.Confirmed && !other.Trait.OnlyTiming() && other.Overlaps(f.Start, served)
 		})
 		if !crowded && served < h.End {
 			times = append(times, ms(served-f.Healing))

@@ -32,7 +32,7 @@ func reached(o run.Outcome, settle time.Duration) (store.Events, []behaviour) {
 		}
 	}
 	// A fault that only changes timing may last for the whole run, and explains little.
-	causes := slices.DeleteFunc(slices.Clone(o.History.Faults), func(f history.Fault) bool { return !f.Confirmed || onlyTiming(f.Trait) })
+	causes := slices.DeleteFunc(slices.Clone(o.History.Faults), func(f history.Fault) bool { return !f.Confirmed || f.Trait.OnlyTiming() })
 	slices.SortStableFunc(causes, func(a, b history.Fault) int { return cmp.Compare(b.Start, a.Start) })
 	for _, s := range o.Sightings {
 		count := events.Of(s.Class)

@@ -119,11 +119,6 @@ func Scenarios() (names []string) {
 // sort is a set of kinds that do much the same.
 type sort func(nemesis.Description) bool
 
-// onlyTiming reports whether a trait changes no more than when things happen, or seem to.
-func onlyTiming(t history.Trait) bool {
-	return t == history.Disturbed || t == history.Slowed || t == history.Skewed
-}
-
 func having(trait history.Trait, triggered bool) sort {
 	return func(d nemesis.Description) bool { return d.Trait == trait && d.Triggered == triggered }
 }
@@ -136,7 +131,7 @@ var (
 	outage                sort = func(d nemesis.Description) bool { return d.Kind.Disrupts() }
 	cutOrPause            sort = func(d nemesis.Description) bool { return cut(d) || pause(d) }
 	// stir is every kind that does more to a node than change its timing, and does not take it out.
-	stir sort = func(d nemesis.Description) bool { return disturbance(d) && !onlyTiming(d.Trait) }
+	stir sort = func(d nemesis.Description) bool { return disturbance(d) && !d.Trait.OnlyTiming() }
 	// disturbance is every other kind: one that leaves the nodes in the cluster.
 	disturbance sort = func(d nemesis.Description) bool { return !d.Kind.TakesOut() && !traitor(d) }
 )
@@ -186,7 +181,7 @@ func stirred(sorts ...sort) func(*rand.Rand, []nemesis.Kind) []nemesis.Kind {
 			trait := k.value.About().Trait
 			// Damage lasts, and leaves the rest of the run with a node too few.
 			chance := map[bool]float64{false: 0.5, true: 0.15}[trait == history.Damaged]
-			if kinds != nil && (trait == history.Skewed && skewed || !onlyTiming(trait) && rng.Float64() < chance) {
+			if kinds != nil && (trait == history.Skewed && skewed || !trait.OnlyTiming() && rng.Float64() < chance) {
 				kinds = append(kinds, k.value)
 			}
 		}

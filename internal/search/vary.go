@@ -96,7 +96,7 @@ func (f failure) nearest() []nemesis.Fault {
 func follows(f nemesis.Fault) bool { return f.At.Follows || f.At.Event == string(event.InForce) }
 
 // mild reports whether a fault only changes timing, and harsh counts the others.
-func mild(f nemesis.Fault) bool { return onlyTiming(f.Kind.About().Trait) }
+func mild(f nemesis.Fault) bool { return f.Kind.About().Trait.OnlyTiming() }
 
 func harsh(faults []nemesis.Fault) int { return len(slices.DeleteFunc(slices.Clone(faults), mild)) }
 
