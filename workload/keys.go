@@ -64,16 +64,21 @@ func (k *keys) read(key history.Value, recoveries int) {
 }
 
 // turn retires about half of the hot keys at each new outage, so that no later write hides what that has lost.
-func (k *keys) turn(outages int, rng *rand.Rand) {
+// Any client may be the first to see the outage, so the seed decides which keys, and not that client's own stream.
+func (k *keys) turn(outages int, seed uint64) {
 	k.mu.Lock()
 	defer k.mu.Unlock()
+	if outages <= k.outages {
+		return
+	}
+	k.outages = outages
+	rng := rand.New(rand.NewPCG(seed, uint64(outages)))
 	for i := range k.active {
-		if outages > k.outages && k.active[i].last != history.Null && rng.IntN(2) == 0 {
+		if rng.IntN(2) == 0 && k.active[i].last != history.Null {
 			k.turned = append(k.turned[max(0, len(k.turned)-3):], k.active[i].key)
 			k.active[i] = hotKey{key: k.take(), last: history.Null}
 		}
 	}
-	k.outages = max(k.outages, outages)
 }
 
 // fresh returns a canary: a key for a single write.
@@ -129,7 +134,8 @@ func (k *keys) used(key, value history.Value) {
 		if h.key != key {
 			continue
 		}
-		if value != "" {
+		// A read from before the first write may be noted after it.
+		if value != "" && value != history.Null {
 			h.last = value
 		}
 		if h.calls++; h.calls >= k.callsPerKey {

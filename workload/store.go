@@ -118,7 +118,7 @@ func (s *store) client(ctx context.Context, i int) {
 	for s.env.Pace(ctx) {
 		trouble := client.place()
 		if s.mutation == history.Write {
-			s.keys.turn(trouble.Outages, rng)
+			s.keys.turn(trouble.Outages, s.env.Seed)
 		}
 		r := s.next(rng, trouble)
 		op := s.call(ctx, client.Session, rng, r)

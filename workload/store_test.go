@@ -173,6 +173,15 @@ func TestAKeyIsReadBeforeItIsWrittenAgainAfterARecovery(t *testing.T) {
 	}
 }
 
+func TestALateReadOfNothingLeavesAKeyWritten(t *testing.T) {
+	k := newKeys(1, 100)
+	key := k.active[0].key
+	k.used(key, "7")
+	if k.used(key, history.Null); k.active[0].last != "7" {
+		t.Errorf("the key is taken to hold %s", k.active[0].last)
+	}
+}
+
 func TestAnOutageRetiresKeysSoThatTheirLossStaysInSight(t *testing.T) {
 	keys := func(outages func(now time.Duration) int) int {
 		f := &fakeStore{}
