@@ -80,6 +80,6 @@ so far.`,
 	}, func(cmd *cobra.Command, dir string, swap harness.Options) (store.Result, error) {
 		return harness.Shrink(cmd.Context(), dir, swap, budget)
 	})
-	cmd.Flags().Var(timeFlag(&budget), "budget", "how long it may take (default 1m, or ten times the run's length)")
+	cmd.Flags().Var(timeFlag(&budget), "budget", "how long it may take (default 1m, or more for slow runs)")
 	return cmd
 }

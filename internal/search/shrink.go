@@ -97,17 +97,18 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 	return result, final, err
 }
 
-// defaultBudget has time for ten short trials in a row, for a few replays of the original, and for two of its waits.
+// defaultBudget has time for ten short trials in a row, for three loads of the original, and for two whole replays of it.
 func (s *shrinking) defaultBudget() time.Duration {
-	trial := min(s.working, s.starting+trialLength(s.model))
-	return min(max(time.Minute, 10*trial, 3*s.working, 2*s.waiting), 20*time.Minute).Round(time.Second)
+	trial := min(s.working, s.overhead+trialLength(s.model))
+	return min(max(time.Minute, 10*trial, 3*s.working, 2*(s.working+s.waiting)), 20*time.Minute).Round(time.Second)
 }
 
 // confirm measures the best faults in the rounds that they seem to need. If two replays pass, it starts
 // again with more rounds. It returns the last schedule, with its count so far.
 func (s *shrinking) confirm(ctx context.Context, best *candidate) (final nemesis.Schedule, fresh store.Reproduced) {
 	final = best.reliable(s.model)
-	if s.hinted && !s.stopsWhenStuck {
+	// Rounds that end when the cluster does not settle make a failing replay no longer, however many they are.
+	if s.hinted && len(s.kept.History.Observed(observed.Unsettled)) == 0 {
 		// Only a run with the full deadline counts, so one must fit in the time that is left.
 		final = inRounds(best.Faults, min(max(final.Rounds, 1), best.longest<<min(best.Tries-best.Failed, 2)), s.model)
 	}
@@ -180,14 +181,13 @@ func (s *shrinking) open(ctx context.Context, dir string, swap run.Options) (fai
 	if s.base.Plan.OwnFiles {
 		s.model.Scale = slices.Max(append(failovers(o.History, len(s.base.Nodes), s.model.Scale), s.model.Scale))
 	}
-	s.starting, s.working = o.Origin, min(o.History.End, o.Origin+length)
+	s.overhead, s.working = o.Origin, min(o.History.End, o.Origin+length)
 	s.waiting = o.History.End - s.working
 	// A cluster that does not recover, or whose nodes stay apart, is only known by a deadline that has passed.
 	deadline, _ := o.History.Phase(history.Final)
 	// A correct cluster may need a good part of its deadline to recover, so a short one says little unless that is generous.
-	stuck := s.check.Anomaly == verdict.Liveness && deadline.Reason != ""
-	if s.stopsWhenStuck = stuck && s.base.Plan.OwnFiles; stuck && 6*s.shortDeadline() >= s.model.Recovery {
-		s.working, s.waiting = o.History.End, 0
+	if stuck := s.check.Anomaly == verdict.Liveness && deadline.Reason != ""; stuck && 6*s.shortDeadline() >= s.model.Recovery {
+		s.overhead, s.working, s.waiting = s.overhead+s.waiting, o.History.End, 0
 	} else {
 		s.impatient = stuck || len(o.History.Observed(observed.Diverged)) > 0
 	}

@@ -50,14 +50,15 @@ func TestNoTrialWithAShortDeadlineOrAnotherViolationIsShownAsTheLast(t *testing.
 
 func TestTheDefaultBudgetGoesByTheTrialsThatASystemNeeds(t *testing.T) {
 	const s = time.Second
-	for name, c := range map[string]struct{ scale, starting, working, waiting, want time.Duration }{
+	for name, c := range map[string]struct{ scale, overhead, working, waiting, want time.Duration }{
 		"a long run of a quick system": {s / 10, s / 2, 15 * s, 0, 60 * s},
 		"a very long run":              {s / 10, s / 2, 100 * s, 0, 300 * s},
 		"a slow system":                {s, 3 * s, 25 * s, 0, 150 * s},
-		"a long wait":                  {s / 10, s / 2, 5 * s, 90 * s, 180 * s},
+		"a long wait":                  {s / 10, s / 2, 5 * s, 90 * s, 190 * s},
+		"a wait in every trial":        {s, 65 * s, 85 * s, 0, 770 * s},
 		"an hour":                      {s, 3 * s, 3600 * s, 0, 1200 * s},
 	} {
-		original := shrinking{model: nemesis.Model{Scale: c.scale}, starting: c.starting, working: c.working, waiting: c.waiting}
+		original := shrinking{model: nemesis.Model{Scale: c.scale}, overhead: c.overhead, working: c.working, waiting: c.waiting}
 		if got := original.defaultBudget(); got != c.want {
 			t.Errorf("%s gets %s, want %s", name, got, c.want)
 		}

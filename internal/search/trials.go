@@ -25,13 +25,13 @@ type shrinking struct {
 	// model is the target's, with the failover time that the run showed.
 	model nemesis.Model
 	check verdict.Check
-	// The original took starting to the start of its schedule, working to the end of its load, and waiting after that.
-	starting, working, waiting time.Duration
+	// working is how long the original took to the end of its load, and waiting how long after that.
+	working, waiting time.Duration
+	// overhead is what a failing trial takes beside its rounds.
+	overhead time.Duration
 	// impatient gives the cluster only a short time to recover. The failures of such
 	// trials are only hints, and hinted says that the search went by them.
 	impatient, hinted bool
-	// stopsWhenStuck says that the rounds of a failing replay end at its failure, so that more rounds do not make it longer.
-	stopsWhenStuck bool
 	// endsInFault says that the original's load ended with a fault in force, so that no later call could repair what it did.
 	endsInFault bool
 	scratch     string
