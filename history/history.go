@@ -169,7 +169,7 @@ const (
 	Commanded Trait = "commanded" // they ran a command of the target's own
 )
 
-// OnlyTiming reports whether such a fault changes no more than when things happen, or seem to.
+// OnlyTiming reports whether such a fault does no more than disturb traffic, slow a disk or change a clock.
 func (t Trait) OnlyTiming() bool { return t == Disturbed || t == Slowed || t == Skewed }
 
 // Fault is what became of one fault of the schedule.
