@@ -174,15 +174,42 @@ func onlyWaits(faults []nemesis.Fault) bool {
 	return slices.ContainsFunc(faults, waits) && !slices.ContainsFunc(faults, func(f nemesis.Fault) bool { return !waits(f) && !mild(f) })
 }
 
-// adoptFirst adopts the first of some candidates that fails, and reports whether there was one.
-func (s *shrinker) adoptFirst(candidates []*candidate) (adopted bool) {
-	s.try(candidates, func(c *candidate, failed bool) bool {
-		if adopted = failed; failed {
-			s.adopt(c)
+// adoptFirst adopts the first of some candidates that fails, and fails again, and reports whether there was one.
+// One failure alone is only better than none: of many weak candidates some will be lucky, and no number of rounds makes those reliable.
+func (s *shrinker) adoptFirst(candidates []*candidate) bool {
+	for s.live() {
+		var first *candidate
+		s.try(candidates, func(c *candidate, failed bool) bool {
+			if failed {
+				first = c
+			}
+			return failed
+		})
+		if first == nil {
+			break
+		} else if s.best == nil {
+			s.adopt(first)
 		}
+		if first.once > 0 || s.failsAgain(first) {
+			if s.best != first {
+				s.adopt(first)
+			}
+			return true
+		}
+		candidates = slices.DeleteFunc(candidates, func(c *candidate) bool { return c.Tries > 0 })
+	}
+	return false
+}
+
+// failsAgain gives a candidate two more trials, which may be longer than its first.
+func (s *shrinker) failsAgain(c *candidate) (again bool) {
+	s.patience++
+	defer func() { s.patience-- }()
+	s.try([]*candidate{c, c}, func(_ *candidate, failed bool) bool {
+		again = failed
 		return failed
 	})
-	return adopted
+	return again
 }
 
 // reproduce first replays the original, cut just after its violation. Beside that it tries the last

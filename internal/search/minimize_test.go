@@ -81,6 +81,20 @@ func TestShrinkFindsThatNoFaultIsNeeded(t *testing.T) {
 	}
 }
 
+func TestShrinkDoesNotSettleForALuckyFailure(t *testing.T) {
+	lucky := true
+	chance := func(faults []nemesis.Fault) float64 {
+		if killAndPause(faults) == 0 && lucky {
+			lucky = false
+			return 1
+		}
+		return killAndPause(faults)
+	}
+	if best, _ := shrinkWith(t, 200, chance); lucky || len(best.Faults) != 2 || killAndPause(best.Faults) != 1 {
+		t.Errorf("want a kill and a pause, got %+v", best.Faults)
+	}
+}
+
 func TestShrinkRepeatsAFailureThatStaysRare(t *testing.T) {
 	chance := func(faults []nemesis.Fault) float64 { return 1 - math.Pow(0.8, count(faults, nemesis.Kill)) }
 	best, _ := shrinkWith(t, 200, chance)
