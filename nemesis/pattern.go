@@ -47,12 +47,14 @@ type plan struct {
 	first func(*generator) time.Duration
 	// settles says that each round begins once the cluster has settled from the one before. Such rounds place their own delays.
 	settles bool
+	// slowsDisks says that the rounds place the slow disks, though they go by the clock.
+	slowsDisks bool
 }
 
 func (p Pattern) plan() plan {
 	soon := func(g *generator) time.Duration { return g.warmUp() / 2 }
 	return map[Pattern]plan{
-		Storm:      {rounds: (*generator).stormRounds},
+		Storm:      {rounds: (*generator).stormRounds, slowsDisks: true},
 		Overlap:    {rounds: (*generator).overlapRounds},
 		Relay:      {rounds: (*generator).relayRounds},
 		CatchUp:    {rounds: (*generator).catchUpRounds},
@@ -84,7 +86,7 @@ func (g *generator) patterned() []Fault {
 	}
 	// Disturbed traffic and slow disks are a background to the other faults, unless the rounds place them.
 	for _, k := range g.Kinds {
-		if k.is(history.Disturbed, history.Slowed) && !plan.settles {
+		if (k.is(history.Disturbed) || k.is(history.Slowed) && !plan.slowsDisks) && !plan.settles {
 			g.background(k)
 		}
 	}
@@ -213,9 +215,27 @@ func (g *generator) stormRounds(p palette) round {
 		if sameNode {
 			f.Nodes = order
 		}
+		if len(p.slowDisks) > 0 {
+			at += g.fallBehind(p, at, f)
+		}
 		g.add(at, f)
 		return at + time.Duration(f.Duration) + rest()
 	}
+}
+
+// fallBehind slows the disk of one of a fault's victims, and returns how much later that fault is to come.
+// A node that keeps up has finished one piece of work before the next comes. One that lags behind its peers always has some half done.
+func (g *generator) fallBehind(p palette, at time.Duration, f Fault) (lead time.Duration) {
+	slow, delay := g.draw(choose(g, p.slowDisks...)), g.scales(0.05, 0.3)
+	slow.Aim, slow.Nodes, slow.LeaderFirst, slow.FileIndex, slow.Delay = f.Aim, f.Nodes, false, 0, ms(delay)
+	if f.Aim == Majority || f.Aim == All {
+		slow.Aim = Follower
+	}
+	// A step of its work may take several calls, and it must get through a few steps.
+	lead = 4*delay + g.upTo(4*delay)
+	slow.Calls, slow.Duration = []control.DiskCall{choose(g, control.Syncs, control.Syncs, control.Syncs, control.Writes)}, ms(lead)+f.Duration
+	g.add(at, slow)
+	return lead
 }
 
 func (g *generator) overlapRounds(p palette) round {

@@ -65,6 +65,23 @@ func TestEachPatternHasItsShape(t *testing.T) {
 	}
 }
 
+func TestAStormCrashesANodeWhileItsDiskLags(t *testing.T) {
+	for seed := range uint64(100) {
+		faults := patterned(t, Storm, seed, Kill, DiskSlow)
+		for i := 0; i+1 < len(faults); i += 2 {
+			slow, crash := faults[i], faults[i+1]
+			lagging, _ := slow.victims(names(3), "n1")
+			crashed, _ := crash.victims(names(3), "n1")
+			if slow.Kind != DiskSlow || crash.Kind != Kill || len(lagging) != 1 || !slices.Contains(crashed, lagging[0]) {
+				t.Fatalf("seed %d: one of the victims must lag: %+v", seed, faults[i:i+2])
+			}
+			if crash.Start < slow.Start+3*slow.Delay || time.Duration(crash.Start) >= slow.End() {
+				t.Fatalf("seed %d: the crash must come once work has piled up: %+v", seed, faults[i:i+2])
+			}
+		}
+	}
+}
+
 func TestSameAndOtherGoByANode(t *testing.T) {
 	for aim, want := range map[Aim]string{Same: "n2", Other: "n0", One: "n2"} {
 		f := Fault{Aim: aim, Nodes: []string{"n2", "n0", "n1"}}
