@@ -3,10 +3,6 @@ package run
 import (
 	"context"
 	"fmt"
-	"math/bits"
-	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
@@ -55,8 +51,8 @@ func (u *run) watch(ctx context.Context) {
 			u.chosen.Progress(u.progress())
 		}
 	}()
-	var calm, sampled time.Duration
-	var crowded uint8 // a bit for each of the latest samples
+	var calm time.Duration
+	var crowd *crowding
 	for last, live := u.recorder.Now(), true; live; {
 		live = workload.Sleep(ctx, tick)
 		now := u.recorder.Now()
@@ -65,30 +61,17 @@ func (u *run) watch(ctx context.Context) {
 		}
 		// A wait that drags on may be the machine's doing, so from then on it is sampled.
 		if *u.step.Load() != Recovering {
-			calm, sampled = now, now
-		} else if now-sampled >= 10*tick {
-			// Threads that wake together crowd a quiet machine for an instant, so one sample alone says nothing.
-			if crowded = 2*crowded + map[bool]uint8{true: 1}[now-calm > 10*stallGap && overloaded(len(u.Nodes))]; crowded&1 == 1 && bits.OnesCount8(crowded) >= 3 {
-				u.stall(history.Stall{Start: now - 10*tick, End: now})
-			}
-			sampled = now
+			calm, crowd = now, nil
+		} else if crowd == nil && now-calm > 10*stallGap {
+			crowd = &crowding{nodes: len(u.Nodes), sampled: now, latest: readProcessors()}
+		} else if crowd != nil && now-crowd.sampled >= 10*tick && crowd.sample(now, readProcessors()) {
+			u.stall(history.Stall{Start: now - 10*tick, End: now})
 		}
 		last = now
 		if err := u.recorder.Err(); err != nil {
 			u.stop(err)
 		}
 	}
-}
-
-// overloaded reports whether far more threads want a processor than the machine has and the
-// nodes can account for. The kernel still wakes the agents on time then, since they mostly
-// sleep, while a program that is starting gets a small share and takes many times as long.
-func overloaded(nodes int) bool {
-	stat, _ := os.ReadFile("/proc/stat") // only Linux has it
-	_, rest, _ := strings.Cut(string(stat), "\nprocs_running ")
-	running, _, _ := strings.Cut(rest, "\n")
-	threads, _ := strconv.Atoi(running)
-	return threads > 3*strings.Count(string(stat), "\ncpu")+2*nodes
 }
 
 func (u *run) stall(s history.Stall) {
