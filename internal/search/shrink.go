@@ -97,10 +97,10 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 	return result, final, err
 }
 
-// defaultBudget has time for ten short trials in a row, for three loads of the original, and for two whole replays of it.
+// defaultBudget has time for ten short trials in a row, and for three loads of the original. A whole replay of it fits in the two thirds that the search leaves.
 func (s *shrinking) defaultBudget() time.Duration {
 	trial := min(s.working, s.overhead+trialLength(s.model))
-	return min(max(time.Minute, 10*trial, 3*s.working, 2*(s.working+s.waiting)), 20*time.Minute).Round(time.Second)
+	return min(max(time.Minute, 10*trial, 3*s.working, 7*(s.working+s.waiting)/4), 20*time.Minute).Round(time.Second)
 }
 
 // confirm measures the best faults in the rounds that they seem to need. If two replays pass, it starts

@@ -54,7 +54,7 @@ func TestTheDefaultBudgetGoesByTheTrialsThatASystemNeeds(t *testing.T) {
 		"a long run of a quick system": {s / 10, s / 2, 15 * s, 0, 60 * s},
 		"a very long run":              {s / 10, s / 2, 100 * s, 0, 300 * s},
 		"a slow system":                {s, 3 * s, 25 * s, 0, 150 * s},
-		"a long wait":                  {s / 10, s / 2, 5 * s, 90 * s, 190 * s},
+		"a long wait":                  {s / 10, s / 2, 5 * s, 90 * s, 166 * s},
 		"a wait in every trial":        {s, 65 * s, 85 * s, 0, 770 * s},
 		"an hour":                      {s, 3 * s, 3600 * s, 0, 1200 * s},
 	} {
