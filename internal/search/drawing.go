@@ -108,6 +108,11 @@ func (d *drawing) tracesDisk() bool {
 // opening is how much load the runs of a campaign's opening have in all.
 const opening = 110 * time.Second
 
+// inOpening reports whether the opening is still on. There is none if all its scenarios are left out.
+func (s *swarm) inOpening() bool {
+	return s.loaded < opening && slices.ContainsFunc(scenarios, func(sc scenario) bool { return sc.weights.opening > 0 && !slices.Contains(s.without, sc.name) })
+}
+
 // firstScenarios are those that a campaign begins with, since they find most in one run.
 func (d *drawing) firstScenarios() []string {
 	switch {
@@ -135,7 +140,7 @@ func (d *drawing) weigh(s scenario) int {
 		return s.weights.single
 	case !servers:
 		return s.weights.messages
-	case d.free && d.o.Faults == nil && d.loaded < opening:
+	case d.free && d.o.Faults == nil && d.inOpening():
 		return s.weights.opening
 	}
 	return s.weights.servers

@@ -116,6 +116,22 @@ func Scenarios() (names []string) {
 	return append(names, variedRun)
 }
 
+// ForServers returns the names of those that a cluster of servers can get, if it claims every kind of fault that a server can have.
+func ForServers() (names []string) {
+	var claimed []nemesis.Kind
+	for _, d := range nemesis.Kinds() {
+		if !d.Messages && !traitor(d) {
+			claimed = append(claimed, d.Kind)
+		}
+	}
+	for _, s := range scenarios {
+		if s.weights.servers > 0 && len(s.kinds(rand.New(rand.NewPCG(1, 1)), claimed)) > 0 {
+			names = append(names, s.name)
+		}
+	}
+	return names
+}
+
 // sort is a set of kinds that do much the same.
 type sort func(nemesis.Description) bool
 

@@ -115,7 +115,7 @@ func (s *swarm) draw(rng *rand.Rand, entry run.Options, plain bool) (proposal, e
 	var parent keptRun
 	varies := false
 	// A campaign on servers first tries a little of everything.
-	if !plain && (s.loaded >= opening || entry.Target.Info().Messages) && entry.Faults == nil && entry.FaultInterval == 0 && !slices.Contains(s.without, variedRun) && rng.Float64() < variedShare {
+	if !plain && (!s.inOpening() || entry.Target.Info().Messages) && entry.Faults == nil && entry.FaultInterval == 0 && !slices.Contains(s.without, variedRun) && rng.Float64() < variedShare {
 		parent, varies = s.next(rng)
 	}
 	d, err := s.begin(rng, s.drawSystem(rng, entry, parent.Drew, ""), plain)

@@ -71,6 +71,22 @@ func TestTheSearchDrawsNoRunWithoutFaults(t *testing.T) {
 	}
 }
 
+func TestEachScenarioForServersCanRunAlone(t *testing.T) {
+	for _, name := range ForServers() {
+		if i := slices.IndexFunc(scenarios, func(s scenario) bool { return s.name == name }); scenarios[i].pattern == nemesis.AtEvents {
+			continue // it needs a run to learn from
+		}
+		o := opened(t, run.Words{"target": {"raft"}})
+		o.Seed = new(uint64(1))
+		p, err := (&swarm{knowledge: &knowledge{}, without: slices.DeleteFunc(Scenarios(), func(other string) bool { return other == name })}).propose(o)
+		if err != nil {
+			t.Fatal(err)
+		} else if p.Scenario != name {
+			t.Errorf("with only %q left, it drew %q", name, p.Scenario)
+		}
+	}
+}
+
 // Each case has a share of the draws that no other scenario would give it.
 func TestEveryScenarioGetsItsShare(t *testing.T) {
 	type kinds = []nemesis.Kind

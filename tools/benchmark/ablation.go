@@ -2,9 +2,18 @@ package main
 
 import (
 	"fmt"
+	"log"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
+
+	searching "github.com/nemesis/nemesis/internal/search"
+	"github.com/nemesis/nemesis/internal/store"
+	"github.com/nemesis/nemesis/verdict"
 )
 
 // measureAblation takes each scenario out in turn, and hunts again the bugs that it caught in the parts before.
@@ -28,4 +37,54 @@ func measureAblation() {
 		n := time.Duration(*seeds)
 		fmt.Printf("| %s | %d | %s | %d of %d | %s |\n", scenario, len(bugs), secs(with/n), caught, len(hunts), secs(without/n))
 	}
+}
+
+// measureAlone gives each scenario a campaign of its own on a raft server with all the hard bugs at once.
+// That shows what it adds to a default campaign, which hunting each bug with each scenario would take a day to do.
+func measureAlone() {
+	bugs := strings.Split(*hard, ",")
+	if *hard == "" {
+		bugs = nil
+		for _, bug := range plantedBugs(raft()) {
+			if caught, _, _ := tally(searched(bug)); caught == 0 {
+				bugs = append(bugs, strings.TrimPrefix(bug, "raft/"))
+			}
+		}
+	}
+	source, err := os.ReadFile(filepath.Join("targets", "catalog", "raft.yaml"))
+	target := filepath.Join(*out, "hard-raft.yaml")
+	if err == nil {
+		err = os.WriteFile(target, []byte(strings.Replace(string(source), "{{.Bug}}", strings.Join(bugs, ","), 1)), 0o644)
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+	campaign := []string{"campaign", "--target", target, "--budget", budget.String(), "--shrink-budget", "1ms", "--corpus", filepath.Join(*out, "corpus"), "--seed", strconv.Itoa(*base)}
+	// The scenarios that aim at events need a corpus that has some.
+	whole, _ := nemesis[store.Campaign](campaign...)
+	table("One scenario alone, on "+strings.Join(bugs, ", "), "Scenario", "Runs", "Violations", "Anomalies")
+	yield("all together", whole.Runs())
+	for _, scenario := range searching.ForServers() {
+		if !strings.Contains(scenario, *alone) {
+			continue
+		}
+		args := slices.Clone(campaign)
+		for _, other := range searching.Scenarios() {
+			if other != scenario {
+				args = append(args, "--without", other)
+			}
+		}
+		c, _ := nemesis[store.Campaign](args...)
+		yield(scenario, slices.DeleteFunc(c.Runs(), func(b store.Brief) bool { return b.Scenario != scenario }))
+	}
+}
+
+func yield(name string, runs []store.Brief) {
+	var anomalies []string
+	for _, run := range runs {
+		if run.Verdict == verdict.Violation {
+			anomalies = append(anomalies, run.Anomaly)
+		}
+	}
+	fmt.Printf("| %s | %d | %d | %s |\n", name, len(runs), len(anomalies), strings.Join(slices.Compact(slices.Sorted(slices.Values(anomalies))), ", "))
 }

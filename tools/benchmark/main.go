@@ -22,12 +22,14 @@ import (
 )
 
 var (
-	only    = flag.String("only", "run,bugs,raft,ablation,baseline,correct,shrink", "the parts to run")
+	only    = flag.String("only", "run,bugs,raft,ablation,alone,baseline,correct,shrink", "the parts to run")
 	match   = flag.String("match", "", "take only the bugs whose TARGET/BUG has this text")
 	runtime = flag.String("runtime", "docker", "where nodes run")
 	jobs    = flag.Int("jobs", 1, "how many commands to run at once, in every part but run; the baseline, which mostly waits, runs twice as many")
 	budget  = flag.Duration("budget", time.Minute, "the budget of each campaign for a bug; a miss counts as taking that long")
 	without = flag.String("without", "", "scenarios to leave out of those campaigns, with ; between them")
+	hard    = flag.String("hard", "", "the bugs of raft that the part alone plants, with commas between them; by default, those that the part raft misses")
+	alone   = flag.String("alone", "", "in that part, take only the scenarios whose name has this text")
 	seeds   = flag.Int("seeds", 3, "campaigns for each bug")
 	base    = flag.Int("seed", 1000, "the first campaign's seed; the others' are multiples of it")
 	out     = flag.String("out", filepath.Join("nemesis-runs", "benchmark"), "the folder for the binary and the runs")
@@ -44,7 +46,7 @@ func main() {
 	// The image is cached before any clock starts.
 	nemesis[store.Result]("test", "--target", "paxos", "--faults", "none", "--time-limit", "0.5")
 	parts := map[string]func(){
-		"run": measureRuns, "baseline": measureBaseline, "correct": measureCorrect, "shrink": measureShrinking, "ablation": measureAblation,
+		"run": measureRuns, "baseline": measureBaseline, "correct": measureCorrect, "shrink": measureShrinking, "ablation": measureAblation, "alone": measureAlone,
 		"bugs": func() { measureBugs(plantedBugs(reference.All()...)) }, "raft": func() { measureBugs(plantedBugs(raft())) },
 	}
 	for name := range strings.SplitSeq(*only, ",") {

@@ -3,6 +3,7 @@ package raft
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // bug is a mistake that a real system has made. To add one, replace a rule or wrap a part of the replica
@@ -15,16 +16,21 @@ type bug struct {
 	plant func(r *replica, n *node)
 }
 
-func findBug(name string) (func(*replica), error) {
-	if name == "" {
-		return func(*replica) {}, nil
-	}
-	for _, b := range bugs {
-		if b.name == name {
-			return func(r *replica) { b.plant(r, r.node) }, nil
+// findBug takes several names with commas between them, for a benchmark that hunts many bugs at once.
+func findBug(names string) (func(*replica), error) {
+	var chosen []bug
+	for name := range strings.FieldsFuncSeq(names, func(r rune) bool { return r == ',' }) {
+		i := slices.IndexFunc(bugs, func(b bug) bool { return b.name == name })
+		if i < 0 {
+			return nil, fmt.Errorf("unknown bug %q", name)
 		}
+		chosen = append(chosen, bugs[i])
 	}
-	return nil, fmt.Errorf("unknown bug %q", name)
+	return func(r *replica) {
+		for _, b := range chosen {
+			b.plant(r, r.node)
+		}
+	}, nil
 }
 
 var bugs = slices.Concat(knownBugs, heldOutBugs)
