@@ -16,6 +16,8 @@ settings:
   value-size:
     summary: the bytes to which each value is padded
     vary: ["", 1000, 20000]
+  sync-interval:
+    summary: the longest time between two syncs, or always to sync before each acknowledgement; it needs NATS 2.10
 
 files:
   - path: nats.conf
@@ -23,7 +25,7 @@ files:
       server_name: {{.Name}}
       port: 4222
       http_port: 8222
-      jetstream { store_dir: "{{.Data}}" }
+      jetstream { store_dir: "{{.Data}}"{{if set "sync-interval"}}, sync_interval: "{{set "sync-interval"}}"{{end}} }
       cluster {
         name: nemesis
         listen: "{{.Addr}}:6222"
@@ -55,7 +57,7 @@ leader:
   who: {regex: '(?s)"stream_detail".*?"leader": "(\w+)"|$'}
 
 faults:
-  # JetStream acknowledges a message before it has synced it, so power-loss is left out.
+  # Unless sync-interval is always, JetStream acknowledges a message before it has synced it, so power-loss is left out.
   survives: [kill, pause, partition, reset, packet-delay, packet-loss, packet-duplicate, disk-corrupt]
   default: [kill, pause, partition]
   # An election starts after 4 to 9 s, and no setting shortens that.
