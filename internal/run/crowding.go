@@ -1,7 +1,9 @@
 package run
 
 import (
+	"fmt"
 	"math/bits"
+	"os"
 	"runtime"
 	"time"
 
@@ -11,24 +13,27 @@ import (
 
 // processors is a sample of the machine.
 type processors struct {
-	// threads want a processor just now.
-	threads int
-	// idle has the seconds that each processor has been idle so far.
-	idle []float64
+	// threads want one of the count just now.
+	count, threads int
+	// waited is for how long some thread has had to wait for one so far, or 0 if the kernel does not tell.
+	waited time.Duration
 }
 
-// readProcessors returns an empty sample where the kernel does not tell.
+// readProcessors returns an empty sample anywhere but on Linux.
 func readProcessors() (p processors) {
 	if runtime.GOOS != "linux" {
 		return p
 	}
-	times, _ := cpu.Times(true)
-	for _, t := range times {
-		p.idle = append(p.idle, t.Idle+t.Iowait)
-	}
 	if misc, err := load.Misc(); err == nil {
 		p.threads = misc.ProcsRunning
 	}
+	// The threads are those of the whole machine, so the processors must be too.
+	each, _ := cpu.Times(true)
+	pressure, _ := os.ReadFile("/proc/pressure/cpu")
+	var average float64
+	var micros int64
+	_, _ = fmt.Sscanf(string(pressure), "some avg10=%f avg60=%f avg300=%f total=%d", &average, &average, &average, &micros)
+	p.count, p.waited = len(each), time.Duration(micros)*time.Microsecond
 	return p
 }
 
@@ -44,13 +49,10 @@ type crowding struct {
 
 // sample reports whether the time since the last one was a stall.
 func (c *crowding) sample(now time.Duration, p processors) bool {
-	// Threads that wake together crowd a machine for an instant. While every processor still rests in between, none of them waits for long.
-	restless := false
-	for i := range min(len(p.idle), len(c.latest.idle)) {
-		restless = restless || p.idle[i] <= c.latest.idle[i]
-	}
+	// Threads that wake together crowd a machine for an instant. If the queue often runs empty, none of them waits for long.
+	drains := p.waited > 0 && p.waited-c.latest.waited < (now-c.sampled)*4/5
 	c.sampled, c.latest, c.crowded = now, p, c.crowded<<1
-	if !restless || p.threads <= 3*len(p.idle)+2*c.nodes {
+	if drains || p.threads <= 3*p.count+2*c.nodes {
 		return false
 	}
 	c.crowded++

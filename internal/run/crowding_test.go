@@ -6,23 +6,23 @@ import (
 	"time"
 )
 
-func TestOnlyACrowdThatKeepsAProcessorBusyIsAStall(t *testing.T) {
-	const samples = 10
+func TestOnlyACrowdThatNeverClearsIsAStall(t *testing.T) {
+	const samples, ms = 10, time.Millisecond
 	for name, c := range map[string]struct {
 		threads func(sample int) int
-		// rests are the seconds that each processor is idle between two samples.
-		rests  [2]float64
+		// waits is for how long some thread waits between two samples.
+		waits  time.Duration
 		stalls int
 	}{
-		"a crowd on both processors":       {func(int) int { return 30 }, [2]float64{0, 0}, samples - 2},
-		"a crowd that is kept to one":      {func(int) int { return 30 }, [2]float64{0, 0.1}, samples - 2},
-		"threads that only wake together":  {func(int) int { return 30 }, [2]float64{0.02, 0.03}, 0},
-		"nodes that spin":                  {func(int) int { return 7 }, [2]float64{0, 0}, 0},
-		"a crowd for an instant, and gone": {func(i int) int { return map[bool]int{true: 30}[i == 4] }, [2]float64{0, 0}, 0},
+		"a crowd":                          {func(int) int { return 30 }, 98 * ms, samples - 2},
+		"a crowd, if the kernel is silent": {func(int) int { return 30 }, 0, samples - 2},
+		"threads that only wake together":  {func(int) int { return 30 }, 55 * ms, 0},
+		"nodes that spin":                  {func(int) int { return 7 }, 100 * ms, 0},
+		"a crowd for an instant, and gone": {func(i int) int { return map[bool]int{true: 30}[i == 4] }, 100 * ms, 0},
 	} {
-		crowd, stalls := &crowding{nodes: 3, latest: processors{idle: []float64{0, 0}}}, 0
-		for i := 1; i <= samples; i++ {
-			if crowd.sample(time.Duration(i)*10*tick, processors{c.threads(i), []float64{float64(i) * c.rests[0], float64(i) * c.rests[1]}}) {
+		crowd, stalls := &crowding{nodes: 3}, 0
+		for i := range samples {
+			if n := time.Duration(i + 1); crowd.sample(n*100*ms, processors{count: 2, threads: c.threads(i), waited: n * c.waits}) {
 				stalls++
 			}
 		}
@@ -36,7 +36,7 @@ func TestLinuxTellsOfItsProcessors(t *testing.T) {
 	if runtime.GOOS != "linux" {
 		t.Skip("only Linux is sampled")
 	}
-	if p := readProcessors(); p.threads < 1 || len(p.idle) < 1 {
+	if p := readProcessors(); p.threads < 1 || p.count < 1 {
 		t.Errorf("got %+v", p)
 	}
 }
