@@ -232,7 +232,9 @@ func (g *generator) fallBehind(p palette, at time.Duration, f Fault) (lead time.
 		slow.Aim = Follower
 	}
 	// A step of its work may take several calls, and it must get through a few steps.
-	lead = 4*delay + g.upTo(4*delay)
+	if lead = 4*delay + g.upTo(4*delay); at+lead+max(g.Model.Scale, g.margin()+g.Model.Shortest) > g.Length {
+		return 0 // the fault itself would no longer fit
+	}
 	slow.Calls, slow.Duration = []control.DiskCall{choose(g, control.Syncs, control.Syncs, control.Syncs, control.Writes)}, ms(lead)+f.Duration
 	g.add(at, slow)
 	return lead

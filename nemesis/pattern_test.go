@@ -68,11 +68,17 @@ func TestEachPatternHasItsShape(t *testing.T) {
 func TestAStormCrashesANodeWhileItsDiskLags(t *testing.T) {
 	for seed := range uint64(100) {
 		faults := patterned(t, Storm, seed, Kill, DiskSlow)
-		for i := 0; i+1 < len(faults); i += 2 {
-			slow, crash := faults[i], faults[i+1]
+		if faults[0].Kind != DiskSlow || faults[len(faults)-1].Kind != Kill {
+			t.Fatalf("seed %d: it must begin with a slow disk, and end with a crash: %+v", seed, faults)
+		}
+		for i, slow := range faults {
+			if slow.Kind != DiskSlow {
+				continue
+			}
+			crash := faults[i+1]
 			lagging, _ := slow.victims(names(3), "n1")
 			crashed, _ := crash.victims(names(3), "n1")
-			if slow.Kind != DiskSlow || crash.Kind != Kill || len(lagging) != 1 || !slices.Contains(crashed, lagging[0]) {
+			if crash.Kind != Kill || len(lagging) != 1 || !slices.Contains(crashed, lagging[0]) {
 				t.Fatalf("seed %d: one of the victims must lag: %+v", seed, faults[i:i+2])
 			}
 			if crash.Start < slow.Start+3*slow.Delay || time.Duration(crash.Start) >= slow.End() {

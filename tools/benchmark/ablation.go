@@ -42,14 +42,10 @@ func measureAblation() {
 // measureAlone gives each scenario a campaign of its own on a raft server with all the hard bugs at once.
 // That shows what it adds to a default campaign, which hunting each bug with each scenario would take a day to do.
 func measureAlone() {
-	bugs := strings.Split(*hard, ",")
-	if *hard == "" {
-		bugs = nil
-		for _, bug := range plantedBugs(raft()) {
-			if caught, _, _ := tally(searched(bug)); caught == 0 {
-				bugs = append(bugs, strings.TrimPrefix(bug, "raft/"))
-			}
-		}
+	bugs := hardBugs()
+	if len(bugs) == 0 {
+		fmt.Println("\nNo bug of raft was missed, so no scenario was run alone.")
+		return
 	}
 	source, err := os.ReadFile(filepath.Join("targets", "catalog", "raft.yaml"))
 	target := filepath.Join(*out, "hard-raft.yaml")
@@ -77,6 +73,21 @@ func measureAlone() {
 		c, _ := nemesis[store.Campaign](args...)
 		yield(scenario, slices.DeleteFunc(c.Runs(), func(b store.Brief) bool { return b.Scenario != scenario }))
 	}
+}
+
+// hardBugs returns those that the flag names, or else those that the default search misses. Of two that replace the same rule, only the later acts.
+func hardBugs() (bugs []string) {
+	named := strings.FieldsFunc(*hard, func(r rune) bool { return r == ',' })
+	for _, bug := range plantedBugs(raft()) {
+		name := strings.TrimPrefix(bug, "raft/")
+		if slices.Contains(named, name) || len(named) == 0 && !slices.ContainsFunc(searched(bug), func(h hunt) bool { return h.caught }) {
+			bugs = append(bugs, name)
+		}
+	}
+	if len(bugs) < len(named) {
+		log.Fatalf("of the bugs in -hard, raft has only %q", bugs)
+	}
+	return bugs
 }
 
 func yield(name string, runs []store.Brief) {
