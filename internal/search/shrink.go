@@ -19,6 +19,7 @@ import (
 	"github.com/nemesis/nemesis/internal/store"
 	"github.com/nemesis/nemesis/nemesis"
 	"github.com/nemesis/nemesis/verdict"
+	"github.com/nemesis/nemesis/workload"
 )
 
 // confirmations is how often the final schedule is run again. These runs are
@@ -27,7 +28,8 @@ const confirmations = 10
 
 // Shrink looks for the smallest schedule that has the anomaly which the run in dir had, and
 // saves a run of it in a new folder. swap is as for Replay. It ends within the budget, or when
-// ctx does, with its best so far. A budget of 0 is a minute, or more for a slow run, up to 20 minutes.
+// ctx does, with its best so far. A budget of 0 is a minute, or more for a slow run, up to 20 minutes,
+// and as much again if no replay has had the time to wait out its deadline.
 // If the failure never came back, the result is inconclusive.
 func Shrink(ctx context.Context, dir string, swap run.Options, budget time.Duration) (store.Result, error) {
 	p := &run.Pool{Site: oneAtATime(swap.Site)}
@@ -43,15 +45,21 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 	if err != nil {
 		return store.Result{}, final, err
 	}
-	budget = cmp.Or(budget, s.defaultBudget())
+	var overtime time.Duration
+	if budget == 0 {
+		budget = s.defaultBudget()
+		overtime = budget
+	}
 	// Trials have a folder of their own, so that none is ever taken for the latest run.
 	if s.scratch, err = store.NewFolder(cmp.Or(swap.Out, run.DefaultOut), fmt.Sprintf("%s-%d-shrunk", s.base.Target, s.base.Seed)); err != nil {
 		return store.Result{}, final, err
 	}
 	p.Site.Tell("shrinking %d faults, for the anomaly %q, within %s", len(original.Faults), cmp.Or(s.check.Anomaly, s.check.Name), budget)
 
-	ctx, s.giveUp = context.WithDeadline(ctx, began.Add(budget-min(budget/15, 4*time.Second)))
+	due := began.Add(budget - min(budget/15, 4*time.Second))
+	ctx, s.giveUp = context.WithDeadline(ctx, due.Add(overtime))
 	defer s.giveUp()
+	go s.endAt(ctx, due)
 	s.room = newRoom(ctx, p.Site.Jobs)
 	// The search leaves time for the confirmations, unless it has nothing to confirm.
 	searching, stopSearch := context.WithCancel(ctx)
@@ -70,13 +78,14 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 	stopping.Stop()
 	if s.latestFailing = (run.Outcome{}); s.impatient {
 		s.impatient, s.tries = false, 0
+		s.unconfirmed.Store(true)
 	}
 	final, fresh := s.confirm(ctx, best)
 	o := s.kept
 	if s.latestFailing.RunInfo != nil {
 		o = s.latestFailing
 	} else if s.hinted {
-		result, err := s.unreproduced(budget)
+		result, err := s.unreproduced(max(budget, time.Since(began).Round(time.Second)))
 		return result, final, err
 	}
 	if o.Reproduced = &fresh; fresh.Tries == 0 {
@@ -95,6 +104,14 @@ func shrink(ctx context.Context, p *run.Pool, dir string, swap run.Options, budg
 	}
 	result, err := s.finish(o)
 	return result, final, err
+}
+
+// endAt ends the shrinking when it is due. If it has only hints by then, all its work would be lost, so it waits for one replay to fail.
+func (s *shrinking) endAt(ctx context.Context, due time.Time) {
+	workload.Sleep(ctx, time.Until(due))
+	for s.unconfirmed.Load() && workload.Sleep(ctx, 2*time.Second) { // the replays that began with that one end about then too
+	}
+	s.giveUp()
 }
 
 // defaultBudget has time for ten short trials in a row, and for three loads of the original. A whole replay of it fits in the two thirds that the search leaves.

@@ -1,7 +1,9 @@
 package search
 
 import (
+	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
@@ -62,5 +64,22 @@ func TestTheDefaultBudgetGoesByTheTrialsThatASystemNeeds(t *testing.T) {
 		if got := original.defaultBudget(); got != c.want {
 			t.Errorf("%s gets %s, want %s", name, got, c.want)
 		}
+	}
+}
+
+func TestShrinkingRunsOverOnlyUntilItsHintsAreConfirmed(t *testing.T) {
+	const due, limit = time.Minute, 2 * time.Minute
+	for confirmed, want := range map[time.Duration]time.Duration{due / 2: due, due + 9*time.Second: due + 10*time.Second, time.Hour: limit} {
+		synctest.Test(t, func(t *testing.T) {
+			began := time.Now()
+			ctx, cancel := context.WithTimeout(t.Context(), limit)
+			defer cancel()
+			s := &shrinking{giveUp: cancel}
+			s.unconfirmed.Store(true)
+			defer time.AfterFunc(confirmed, func() { s.unconfirmed.Store(false) }).Stop()
+			if s.endAt(ctx, began.Add(due)); time.Since(began) != want || ctx.Err() == nil {
+				t.Errorf("confirmed after %s, it ended after %s, not %s", confirmed, time.Since(began), want)
+			}
+		})
 	}
 }

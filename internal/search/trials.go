@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nemesis/nemesis/history"
@@ -36,6 +37,8 @@ type shrinking struct {
 	endsInFault bool
 	scratch     string
 	giveUp      context.CancelFunc
+	// unconfirmed says that the search has ended with hints, and that no replay with the full deadline has failed yet.
+	unconfirmed atomic.Bool
 
 	mu sync.Mutex
 	// kept is a failing run of the best faults so far. latestFailing is the latest of any, and latest one that did not fail.
@@ -144,6 +147,7 @@ func (s *shrinking) judge(schedule nemesis.Schedule, o run.Outcome, err error) (
 		s.discard(o)
 		return nil, true
 	}
+	s.unconfirmed.Store(false)
 	// The report leads with the anomaly that was shrunk for.
 	o.Checks = slices.Concat(o.Checks[i:i+1], o.Checks[:i], o.Checks[i+1:])
 	s.failing, s.latestFailing = append(s.failing, failingRun{schedule.Faults, o}), o
