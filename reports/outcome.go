@@ -16,9 +16,16 @@ func findingsOf(b store.Brief) []store.Brief {
 	all := []store.Brief{b}
 	for _, f := range b.Others {
 		b.Verdict, b.Check, b.Anomaly, b.Summary, b.Shrunk = f.Verdict, f.Check, f.Anomaly, f.Summary, nil
-		all = append(all, b)
+		// The final reads and a probe may each show that the replicas have diverged.
+		if !slices.ContainsFunc(all, func(other store.Brief) bool { return endedAlike(b, other) }) {
+			all = append(all, b)
+		}
 	}
 	return all
+}
+
+func endedAlike(a, b store.Brief) bool {
+	return a.Verdict == b.Verdict && a.Check == b.Check && a.Anomaly == b.Anomaly
 }
 
 // tally counts runs by verdict.
@@ -103,9 +110,7 @@ func groupsOf(e store.Entry) []group {
 		if run.Verdict == verdict.Valid {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g group) bool {
-			return g.Example.Verdict == run.Verdict && g.Example.Check == run.Check && g.Example.Anomaly == run.Anomaly
-		})
+		i := slices.IndexFunc(groups, func(g group) bool { return endedAlike(g.Example, run) })
 		if i < 0 {
 			i, groups = len(groups), append(groups, group{Example: run})
 		}

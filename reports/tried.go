@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -90,9 +91,9 @@ func (t *tried) listEvents(events store.Events) {
 			awaited = append(awaited, fmt.Sprintf("%q", class))
 		}
 	}
-	for _, rows := range [][]eventRow{t.Hit, t.Others} {
-		slices.SortStableFunc(rows, func(a, b eventRow) int { return a.Seen - b.Seen })
-	}
+	// A trigger that takes several classes has no count of its own, and is not rare.
+	slices.SortStableFunc(t.Hit, func(a, b eventRow) int { return cmp.Or(a.Seen, math.MaxInt) - cmp.Or(b.Seen, math.MaxInt) })
+	slices.SortStableFunc(t.Others, func(a, b eventRow) int { return a.Seen - b.Seen })
 	if len(t.Others) > 0 {
 		t.Never = append(t.Never, fmt.Sprintf("No fault went off at %s of the %s classes of event.", prose.Number(len(t.Others)), prose.Number(len(events))))
 	}
