@@ -27,6 +27,8 @@ const (
 	burst = 48 << 10
 	// readerPatience is how many milliseconds a release waits for a program that reads no datagram.
 	readerPatience = 500
+	// More packets in a millisecond than a trickle are a rush, for whose end a release waits at most longestRush.
+	trickle, longestRush = 8, 500 * time.Millisecond
 )
 
 // hold is what a Hold rule keeps. The shaper's lock guards it.
@@ -80,7 +82,7 @@ func (s *shaper) letGo(h *hold, f flow, size int) {
 // the rule's packets, or new ones would overtake the held. It stops short if the context ends.
 func (s *shaper) release(ctx context.Context, rule *packetRule) {
 	draw := rand.New(rand.NewPCG(rule.Seed, 1))
-	order := s.drawOrder(rule, draw)
+	order, large := s.drawOrder(rule, draw)
 	longest := float64(rule.Delay) * min(1, maxGaps/float64(max(1, len(order)-1)))
 	deaf := map[uint16]bool{}
 	for i, f := range order {
@@ -100,9 +102,30 @@ func (s *shaper) release(ctx context.Context, rule *packetRule) {
 			}
 		}
 	}
+	if large {
+		s.awaitLull(ctx)
+	}
 }
 
-func (s *shaper) drawOrder(rule *packetRule, draw *rand.Rand) []flow {
+// awaitLull waits a moment for the rush that follows a release to end. Were the firewall's rule to go
+// with a window of packets still in the queue, later ones would overtake them, and TCP would discard them as too old.
+func (s *shaper) awaitLull(ctx context.Context) {
+	taken := func() int {
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		return s.taken
+	}
+	// One quiet look may only mean that the reader has not had its turn.
+	for began, quiet := time.Now(), 0; quiet < 3 && time.Since(began) < longestRush && ctx.Err() == nil; quiet++ {
+		before := taken()
+		if time.Sleep(time.Millisecond); taken()-before > trickle {
+			quiet = -1
+		}
+	}
+}
+
+// drawOrder also reports whether some flow has more than two bursts waiting.
+func (s *shaper) drawOrder(rule *packetRule, draw *rand.Rand) (order []flow, large bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	h := &rule.hold
@@ -113,7 +136,7 @@ func (s *shaper) drawOrder(rule *packetRule, draw *rand.Rand) []flow {
 		slices.SortStableFunc(h.order, func(a, b flow) int { return cmp.Compare(name(a), name(b)) })
 		draw.Shuffle(len(h.order), func(i, j int) { h.order[i], h.order[j] = h.order[j], h.order[i] })
 	}
-	return h.order
+	return h.order, slices.ContainsFunc(h.order, func(f flow) bool { return sizeOf(h.flows[f]...) > 2*burst })
 }
 
 func (s *shaper) releaseBurst(h *hold, f flow, all bool) (done bool) {

@@ -32,7 +32,9 @@ type shaper struct {
 	raw   int
 	rules []*packetRule
 	// holding is the size of what the Hold rules keep.
-	holding    int
+	holding int
+	// taken counts the packets that have come from the queue.
+	taken      int
 	stragglers stragglers
 }
 
@@ -93,6 +95,7 @@ func (s *shaper) open() error {
 func (s *shaper) take(queued nfqueue.Attribute) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.taken++
 	// Duplicates come back through the loopback device.
 	duplicate := queued.InDev != nil && *queued.InDev == loopbackIndex && (queued.Mark == nil || *queued.Mark != stragglerMark)
 	switch {

@@ -2,6 +2,8 @@ package clustertest
 
 import (
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -56,6 +58,15 @@ func (s *stage) hasSocket(name, state string) bool {
 	return false
 }
 
+// retransmitted returns the kernel's count RetransSegs.
+func (s *stage) retransmitted(name string) int {
+	s.Helper()
+	rows := strings.Split(s.file(name, "/proc/net/snmp"), "\nTcp: ")
+	count, err := strconv.Atoi(strings.Fields(rows[2])[slices.Index(strings.Fields(rows[1]), "RetransSegs")])
+	s.must(err)
+	return count
+}
+
 func (s *stage) echoes() (count int) {
 	for _, name := range conversations {
 		count += s.logged("n1", name)
@@ -85,6 +96,21 @@ func trafficResumesAtTheRepair(s *stage) {
 		}
 		s.until("the echoes", func() bool { return s.echoes() == len(conversations) })
 	}
+
+	// A hold loses nothing, so TCP need not send a window again. The wait for its rush is bounded, so a busy machine may spoil one.
+	var resent []int
+	for range 3 {
+		before, hold := s.retransmitted("n1"), obstacles[len(obstacles)-1]
+		s.obstruct(hold)
+		s.until("the dial", func() bool { return s.hasSocket("n1", synSent) })
+		time.Sleep(50 * time.Millisecond)
+		for _, name := range hold.at {
+			s.remove(name, 1)
+		}
+		s.until("the echoes", func() bool { return s.echoes() == len(conversations) })
+		resent = append(resent, s.retransmitted("n1")-before)
+	}
+	equal(s, fmt.Sprint("few of the segments were sent again after a hold: ", resent), slices.Min(resent) < 50, true)
 
 	// What one repair delivers does not get past another rule.
 	for _, action := range []control.Action{control.Drop, control.Hold, control.Delay} {
